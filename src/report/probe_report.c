@@ -148,13 +148,6 @@ void report_probes(const ProbeResult *result) {
 bool report_probes_interrupted(void *context) {
   ProbeResult result = *(const ProbeResult *)context;
   result.complete = false;
-  const ProbeRow *finished = result.rows;
-  result.rows = ALLOCATE(ProbeRow, result.row_count + result.open_row_count);
-  for (int i = 0; i < result.row_count; i++) result.rows[i] = finished[i];
-  for (int i = 0; i < result.open_row_count; i++) {
-    result.rows[result.row_count] = result.open_rows[i];
-    result.rows[result.row_count++].probe = result.running;
-  }
   verdict_fail(&result.verdict, "incomplete: stopped by %s after %d rows", interrupt_name(),
                result.row_count);
   progress_clear();

@@ -153,13 +153,13 @@ static void admit(ProbeRun *run, const Probe *probe) {
 // So that no page is first touched while timed.
 static void *touched(size_t bytes) { return memset(memory_allocate(bytes), 0, bytes); }
 
-static void note_unfilled_buckets(const ProbeRow rows[], int count, int ranks) {
-  for (int i = 0; ranks > 1 && i < count; i++) {
-    if (rows[i].bytes == UPDATE_BYTES || rows[i].iterations / ranks >= rows[i].bytes / UPDATE_BYTES)
-      continue;
+static void note_unfilled_buckets(const ProbeResult *result, int first_row) {
+  for (int i = first_row; result->ranks > 1 && i < result->row_count; i++) {
+    const int64_t bytes = result->rows[i].bytes, updates = result->rows[i].iterations;
+    if (bytes == UPDATE_BYTES || updates / result->ranks >= bytes / UPDATE_BYTES) continue;
     note_add("gups_bucketed's samples are too short to fill a bucket of %d bytes, so its messages "
              "were smaller; raise -probe_time or -probe_its",
-             (int)rows[i].bytes);
+             (int)bytes);
     return;
   }
 }
@@ -179,13 +179,10 @@ static void drive(ProbeRun *run, const Probe *probe) {
   for (int i = 0; i < window; i++) table.sends[i] = MPI_REQUEST_NULL;
   Trial trial = trial_describe(&run->result, probe->patterns, (Route){0});
   trial.context = &table;
-  ProbeRow *rows = ALLOCATE(ProbeRow, sizes.count);
-  if (trial_measure(&trial, &sizes, rows, &run->result)) {
-    probes_add_rows(run, probe, rows, sizes.count);
-    if (trial.job.rank == 0) note_unfilled_buckets(rows, sizes.count, ranks);
-  }
-  RELEASE(rows, table.words, table.counts, table.buckets, table.filled, table.incoming,
-          table.outgoing, table.sends);
+  const int first_row = run->result.row_count;
+  if (trial_measure(&trial, &sizes, &run->result)) note_unfilled_buckets(&run->result, first_row);
+  RELEASE(table.words, table.counts, table.buckets, table.filled, table.incoming, table.outgoing,
+          table.sends);
 }
 
 #define UPDATES(bucket_sizes_)                                                                     \

@@ -94,20 +94,18 @@ static void list_message_sizes(HaloProfile *profile, const HaloPlan *plan) {
   RELEASE(own, all);
 }
 
-// Adds a row, and returns its time.
-static double measure(ProbeRun *run, const Probe *probe, const Pattern *pattern,
-                      Benchmark *benchmark, int bytes) {
+// Adds a row, and returns its time on rank 0. Returns NaN on all ranks if a check failed.
+static double measure(ProbeRun *run, const Pattern *pattern, Benchmark *benchmark, int bytes) {
   const bool on_device = run->result.machine->backend->on_device;
   Route route = {on_device, on_device, on_device ? run->options->transport : TRANSPORT_STAGED};
   Trial trial = trial_describe(&run->result, pattern, route);
   trial.context = benchmark;
-  ProbeRow row = {0};
-  if (!trial_measure(&trial, &(SizeList){1, {bytes}}, &row, &run->result)) return NAN;
-  const Result *solved = &benchmark->result;
-  if (pattern->step == exchange && solved->messages)
-    row.mb_per_s = (double)solved->message_bytes / row.time;
-  probes_add_rows(run, probe, &row, 1);
-  return row.time;
+  if (!trial_measure(&trial, &(SizeList){1, {bytes}}, &run->result)) return NAN;
+  if (trial.job.rank != 0) return 0;
+  ProbeRow *row = &run->result.rows[run->result.row_count - 1];
+  if (pattern->step == exchange && benchmark->result.messages)
+    row->mb_per_s = (double)benchmark->result.message_bytes / row->time;
+  return row->time;
 }
 
 static double kernel_seconds(const EventTotals *events, int ranks) {
@@ -132,10 +130,10 @@ static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benc
                          .max_rank_neighbours = solved->max_rank_neighbours};
   const int mean_message =
       (int)min64(solved->message_bytes / max64(solved->messages, 1), INT32_MAX);
-  const double exchange_time = measure(run, probe, &probe->patterns[0], benchmark, mean_message);
+  const double exchange_time = measure(run, &probe->patterns[0], benchmark, mean_message);
   double reduction_time = 0;
   if (!options->matmult && !isnan(exchange_time))
-    reduction_time = measure(run, probe, &probe->patterns[1], benchmark,
+    reduction_time = measure(run, &probe->patterns[1], benchmark,
                              sums_a_reduction(options) * (int)sizeof(double));
   if (isnan(exchange_time + reduction_time)) return;
 

@@ -60,8 +60,10 @@ static void drive(ProbeRun *run, const Probe *probe) {
       if (before && latest.count > before) latest.list[0] = latest.list[before];
       latest.count = latest.count > before;
     }
-    if (!result->verdict.failure[0]) probes_add_rows(run, probe, &row, 1);
-    if (result->verdict.failure[0] || comm_job()->rank != 0) probe_row_destroy(&row);
+    if (comm_job()->rank == 0 && !result->verdict.failure[0])
+      probe_rows_put(result, result->row_count, row);
+    else
+      memory_release(row.samples);
   }
   suspects_collect(&latest, comm_job());
   result->suspects = latest;

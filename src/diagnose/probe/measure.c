@@ -130,15 +130,14 @@ static double units_a_step(const Trial *trial) {
 }
 
 // `seconds` holds every rank's samples, rank after rank.
-static ProbeRow make_row(const Trial *trial, int bytes, int64_t steps, const double *seconds,
-                         int64_t repeat) {
+static ProbeRow make_row(const Trial *trial, int64_t steps, const double *seconds, int64_t repeat) {
   const Pattern *pattern = trial->pattern;
   const bool paired = pattern_is_paired(pattern);
   const int clocks = paired ? trial->job.size / 2 : trial->job.size;
   const double scale = MICROSECONDS / ((double)steps * units_a_step(trial));
   ProbeRow row = {.pattern = pattern,
                   .route = trial->route,
-                  .bytes = bytes,
+                  .bytes = trial->bytes,
                   .iterations = steps,
                   .samples = ALLOCATE(double, repeat),
                   .sample_count = repeat,
@@ -170,7 +169,7 @@ static ProbeRow make_row(const Trial *trial, int bytes, int64_t steps, const dou
   row.timed_seconds = row.time / scale;
   const double messages = pattern->messages * (pattern->over == OVER_PAIRS_SUMMED ? clocks : 1);
   row.messages_per_s = messages > 0 && row.time > 0 ? messages * MICROSECONDS / row.time : NAN;
-  row.mb_per_s = row.messages_per_s * bytes / 1e6;
+  row.mb_per_s = row.messages_per_s * trial->bytes / 1e6;
   RELEASE(times, mins);
   return row;
 }
@@ -184,27 +183,8 @@ static bool all_passed(const Trial *trial) {
   return false;
 }
 
-static void update_row(const Trial *trial, int64_t steps, const double *seconds, int64_t samples,
-                       ProbeRow *row) {
-  double *all = comm_gather(&trial->job, seconds, sizeof(double) * (size_t)samples);
-  if (!all) return;
-  const ProbeRow updated = make_row(trial, trial->bytes, steps, all, samples);
-  memory_release(all);
-  interrupt_lock();
-  probe_row_destroy(row);
-  *row = updated;
-  interrupt_unlock();
-}
-
-static void set_open_rows(ProbeResult *result, const ProbeRow rows[], int count) {
-  if (!result || comm_job()->rank != 0) return;
-  interrupt_lock();
-  result->open_rows = rows;
-  result->open_row_count = count;
-  interrupt_unlock();
-}
-
-bool trial_measure(Trial *trial, const SizeList *sizes, ProbeRow rows[], ProbeResult *result) {
+bool trial_measure(Trial *trial, const SizeList *sizes, ProbeResult *result) {
+  const int first_row = result->row_count;
   const int64_t repeat = trial->options->repeat;
   int64_t steps[MAX_SIZES];
   double *seconds = ALLOCATE(double, sizes->count *repeat);
@@ -219,17 +199,32 @@ bool trial_measure(Trial *trial, const SizeList *sizes, ProbeRow rows[], ProbeRe
       if (pass != due) continue;
       passed = all_passed(trial);
       if (!passed) break;
-      update_row(trial, steps[i], &seconds[i * repeat], pass, &rows[i]);
-      if (pass == 1) set_open_rows(result, rows, i + 1);
+      double *all = comm_gather(&trial->job, &seconds[i * repeat], sizeof(double) * (size_t)pass);
+      if (all) probe_rows_put(result, first_row + i, make_row(trial, steps[i], all, pass));
+      memory_release(all);
     }
     if (pass == due) due = min64(pass + 1 + pass / 8, repeat);
   }
   memory_release(seconds);
-  if (passed) return true;
-  set_open_rows(result, NULL, 0);
-  for (int i = 0; i < sizes->count; i++) probe_row_destroy(&rows[i]);
-  memset(rows, 0, sizeof *rows * (size_t)sizes->count);
-  return false;
+  if (!passed) probe_rows_drop_from(result, first_row);
+  return passed;
 }
 
-void probe_row_destroy(ProbeRow *row) { RELEASE(row->samples, row->pair_times); }
+void probe_rows_put(ProbeResult *result, int index, ProbeRow row) {
+  row.probe = result->running;
+  interrupt_lock();
+  if (index < result->row_count)
+    RELEASE(result->rows[index].samples, result->rows[index].pair_times);
+  else
+    result->rows = memory_make_room(result->rows, result->row_count++, sizeof row);
+  result->rows[index] = row;
+  interrupt_unlock();
+}
+
+void probe_rows_drop_from(ProbeResult *result, int index) {
+  interrupt_lock();
+  for (int i = index; i < result->row_count; i++)
+    RELEASE(result->rows[i].samples, result->rows[i].pair_times);
+  result->row_count = index;
+  interrupt_unlock();
+}

@@ -48,10 +48,7 @@ typedef struct {
   ClockQuality clock;
   ProbeRow *rows; // by probe, then route, then pattern, then ascending size
   int row_count;
-  // For a signal to save: the probe at work, and the rows that it is still sampling.
-  const Probe *running;
-  const ProbeRow *open_rows;
-  int open_row_count;
+  const Probe *running; // for a signal to save; its last rows may still be gaining samples
   CpuTime cpu_time;
   HaloProfile halo;
   Verdict verdict;

@@ -77,6 +77,6 @@ const Probe *probes_run_next(ProbeRun *run) {
 }
 
 void probes_destroy(ProbeRun *run) {
-  for (int i = 0; i < run->result.row_count; i++) probe_row_destroy(&run->result.rows[i]);
+  probe_rows_drop_from(&run->result, 0);
   RELEASE(run->result.rows, run->result.halo.sizes, run->result.suspects.list);
 }

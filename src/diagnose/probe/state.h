@@ -15,8 +15,6 @@ struct ProbeRun {
 // Raises STATUS_REFUSED unless this much fits beside what the node's other ranks need.
 void probes_require_memory(const ProbeRun *run, Footprint needed, const char *what,
                            const char *remedy);
-// On rank 0, takes over the rows.
-void probes_add_rows(ProbeRun *run, const Probe *probe, const ProbeRow rows[], int count);
 
 // The usual probe. Both are collective over the job. The first raises an error if the buffers
 // cannot be had.

@@ -81,7 +81,7 @@ void sweep_admit(ProbeRun *run, const Probe *probe) {
 }
 
 static bool measure(ProbeRun *run, const Pattern *pattern, Route route, const SizeList *sizes,
-                    ProbeRow rows[], ProbeResult *result) {
+                    ProbeResult *result) {
   const Backend *backend = run->result.machine->backend;
   const int64_t requests = 2 * max64(run->options->probe_window, run->plan.probes.peers);
   const size_t bytes = (size_t)largest(sizes);
@@ -97,25 +97,24 @@ static bool measure(ProbeRun *run, const Pattern *pattern, Route route, const Si
   trial.statuses = ALLOCATE(MPI_Status, requests);
   trial.counts = ALLOCATE(int, trial.job.size);
   trial.offsets = ALLOCATE(int, trial.job.size);
-  const bool passed = trial_measure(&trial, sizes, rows, result);
+  const bool passed = trial_measure(&trial, sizes, result);
   buffer_destroy(&trial.send);
   buffer_destroy(&trial.receive);
   RELEASE(trial.requests, trial.statuses, trial.counts, trial.offsets);
   return passed;
 }
 
-static bool sweep(ProbeRun *run, const Probe *probe, const Pattern *pattern, Route route) {
+static bool sweep(ProbeRun *run, const Pattern *pattern, Route route) {
   const SizeList sizes = sizes_for(run, pattern);
-  ProbeRow *rows = ALLOCATE(ProbeRow, 2 * sizes.count), *streamed = rows + sizes.count;
+  const int first_row = run->result.row_count;
+  ProbeResult streamed = {0};
   const bool passed =
-      (!pattern->streaming || measure(run, pattern->streaming, route, &sizes, streamed, NULL)) &&
-      measure(run, pattern, route, &sizes, rows, &run->result);
-  for (int i = 0; pattern->streaming && i < sizes.count; i++) {
-    rows[i].streaming_messages_per_s = streamed[i].messages_per_s;
-    probe_row_destroy(&streamed[i]);
-  }
-  if (passed) probes_add_rows(run, probe, rows, sizes.count);
-  memory_release(rows);
+      (!pattern->streaming || measure(run, pattern->streaming, route, &sizes, &streamed)) &&
+      measure(run, pattern, route, &sizes, &run->result);
+  for (int i = 0; passed && i < streamed.row_count; i++)
+    run->result.rows[first_row + i].streaming_messages_per_s = streamed.rows[i].messages_per_s;
+  probe_rows_drop_from(&streamed, 0);
+  memory_release(streamed.rows);
   return passed;
 }
 
@@ -125,6 +124,6 @@ void sweep_drive(ProbeRun *run, const Probe *probe) {
     const Route route = probe->host_only ? HOST_ROUTE : settings->routes[r];
     if (mpi_cannot(probe, route)) continue;
     for (int i = 0; i < pattern_count(probe); i++)
-      if (!sweep(run, probe, &probe->patterns[i], route)) return;
+      if (!sweep(run, &probe->patterns[i], route)) return;
   }
 }
