@@ -123,23 +123,14 @@ static void check(Trial *t) {
 
 // Whole updates, at least one.
 static SizeList bucket_sizes(const ProbeRun *run, const Probe *probe) {
-  if (probe->patterns->sizes == SIZE_ONE_DOUBLE) return (SizeList){1, {UPDATE_BYTES}};
-  const SizeList *listed = &run->settings.sizes;
-  SizeList sizes = {0};
-  for (int i = 0; i < listed->count; i++) {
-    const int bytes = UPDATE_BYTES * (int)max64(1, ceil_div(listed->bytes[i], UPDATE_BYTES));
-    if (bytes > LARGEST_DEFAULT_BUCKET && !run->options->given.probe_sizes) break;
-    if (sizes.count == 0 || bytes > sizes.bytes[sizes.count - 1])
-      sizes.bytes[sizes.count++] = bytes;
-  }
-  return sizes;
+  return probes_sizes(run, probe->patterns, UPDATE_BYTES, LARGEST_DEFAULT_BUCKET);
 }
 
 static size_t table_bytes(const ProbeRun *run) { return (size_t)run->options->probe_table << 20; }
 
 static size_t buckets_bytes(const ProbeRun *run, const Probe *probe, int64_t buckets) {
   const SizeList sizes = bucket_sizes(run, probe);
-  return (size_t)buckets * (size_t)sizes.bytes[sizes.count - 1];
+  return (size_t)buckets * (size_t)largest_size(&sizes);
 }
 
 static void admit(ProbeRun *run, const Probe *probe) {

@@ -10,7 +10,7 @@ static SizeList sizes_of(const ProbeRun *run) {
 
 static void admit(ProbeRun *run, const Probe *probe) {
   const SizeList sizes = sizes_of(run);
-  probes_require_memory(run, (Footprint){.host = 2.0 * sizes.bytes[sizes.count - 1]}, probe->name,
+  probes_require_memory(run, (Footprint){.host = 2.0 * largest_size(&sizes)}, probe->name,
                         "lower -probe_sizes");
   if (run->result.machine->nodes < 3)
     note_add("links needs three nodes to tell which end of a link is slow");

@@ -10,6 +10,8 @@ typedef struct {
   int bytes[MAX_SIZES]; // ascending
 } SizeList;
 
+static inline int largest_size(const SizeList *sizes) { return sizes->bytes[sizes->count - 1]; }
+
 typedef struct {
   const Probe *probes[MAX_PROBES];
   int probe_count;

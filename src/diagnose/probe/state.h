@@ -12,6 +12,9 @@ struct ProbeRun {
   CpuTime started;
 };
 
+// The sizes asked for, in whole elements of the pattern and no smaller than `least`. The default
+// ones stop at `limit`, but one always remains.
+SizeList probes_sizes(const ProbeRun *run, const Pattern *pattern, int least, int64_t limit);
 // Raises STATUS_REFUSED unless this much fits beside what the node's other ranks need.
 void probes_require_memory(const ProbeRun *run, Footprint needed, const char *what,
                            const char *remedy);

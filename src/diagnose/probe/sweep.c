@@ -23,23 +23,10 @@ static bool mpi_cannot(const Probe *probe, Route route) {
 }
 
 static SizeList sizes_for(ProbeRun *run, const Pattern *pattern) {
-  if (pattern->sizes == SIZE_ZERO) return (SizeList){1, {0}};
-  if (pattern->sizes == SIZE_ONE_DOUBLE) return (SizeList){1, {sizeof(double)}};
-  const int64_t unit = pattern->sizes == SIZES_DOUBLES ? sizeof(double) : 1;
   const Flow flow = trial_describe(&run->result, pattern, HOST_ROUTE).flow;
   const int64_t most_slots = (int64_t)comm_max(comm_job(), fmax(flow.sends, flow.receives));
-  const SizeList *asked = &run->settings.sizes;
-  SizeList sizes = {0};
-  for (int i = 0; i < asked->count; i++) {
-    const int bytes = (int)(ceil_div(asked->bytes[i], unit) * unit);
-    if (i > 0 && !run->options->given.probe_sizes && most_slots * bytes > DEFAULT_BUFFER_LIMIT)
-      break;
-    if (i == 0 || bytes > sizes.bytes[sizes.count - 1]) sizes.bytes[sizes.count++] = bytes;
-  }
-  return sizes;
+  return probes_sizes(run, pattern, 0, DEFAULT_BUFFER_LIMIT / max64(most_slots, 1));
 }
-
-static int largest(const SizeList *sizes) { return sizes->bytes[sizes->count - 1]; }
 
 static void admit_pattern(ProbeRun *run, const Probe *probe, const Pattern *pattern, int bytes) {
   const Flow flow = trial_describe(&run->result, pattern, HOST_ROUTE).flow;
@@ -71,12 +58,13 @@ void sweep_admit(ProbeRun *run, const Probe *probe) {
   for (int i = 0; i < pattern_count(probe); i++) {
     const Pattern *pattern = &probe->patterns[i];
     const SizeList sizes = sizes_for(run, pattern);
-    admit_pattern(run, probe, pattern, largest(&sizes));
-    if (pattern->streaming) admit_pattern(run, probe, pattern->streaming, largest(&sizes));
-    if (pattern->sizes <= SIZES_DOUBLES && largest(&sizes) < largest(&run->settings.sizes))
+    admit_pattern(run, probe, pattern, largest_size(&sizes));
+    if (pattern->streaming) admit_pattern(run, probe, pattern->streaming, largest_size(&sizes));
+    if (pattern->sizes <= SIZES_DOUBLES &&
+        largest_size(&sizes) < largest_size(&run->settings.sizes))
       note_add(
           "%s stops at %d bytes, to keep each buffer within %d MiB; -probe_sizes overrides that",
-          probe->name, largest(&sizes), DEFAULT_BUFFER_LIMIT >> 20);
+          probe->name, largest_size(&sizes), DEFAULT_BUFFER_LIMIT >> 20);
   }
 }
 
@@ -84,7 +72,7 @@ static bool measure(ProbeRun *run, const Pattern *pattern, Route route, const Si
                     ProbeResult *result) {
   const Backend *backend = run->result.machine->backend;
   const int64_t requests = 2 * max64(run->options->probe_window, run->plan.probes.peers);
-  const size_t bytes = (size_t)largest(sizes);
+  const size_t bytes = (size_t)largest_size(sizes);
   Trial trial = trial_describe(&run->result, pattern, route);
   trial.send = buffer_create(backend, route.send_on_device, route.transport,
                              bytes * trial.flow.sends, !pattern->unaligned);
