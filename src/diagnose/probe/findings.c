@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/statistics.h"
 #include "base/text.h"
-#include "diagnose/probe/settings.h"
 
 #include <inttypes.h>
 

@@ -154,7 +154,7 @@ static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benc
 // Only a whole set-up shows whether a file is good, and no other probe may have run by then.
 static void admit(ProbeRun *run, const Probe *probe) {
   benchmark_plan(&run->plan);
-  if (!run->options->f[0] || run->settings.probes[0] == probe) return;
+  if (!run->options->f[0] || run->probes[0] == probe) return;
   static Benchmark rehearsal;
   Plan plan = run->plan;
   benchmark_set_up(&rehearsal, &plan);

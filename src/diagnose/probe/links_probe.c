@@ -5,7 +5,7 @@
 #include "diagnose/probe/state.h"
 
 static SizeList sizes_of(const ProbeRun *run) {
-  return run->options->given.probe_sizes ? run->settings.sizes : (SizeList){2, {8, LINK_BYTES}};
+  return run->options->given.probe_sizes ? run->sizes : (SizeList){2, {8, LINK_BYTES}};
 }
 
 static void admit(ProbeRun *run, const Probe *probe) {

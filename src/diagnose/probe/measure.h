@@ -2,7 +2,6 @@
 #pragma once
 
 #include "diagnose/probe/result.h"
-#include "diagnose/probe/settings.h"
 
 // Has no buffers yet.
 Trial trial_describe(ProbeResult *result, const Pattern *pattern, Route route);

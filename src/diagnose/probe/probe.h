@@ -14,6 +14,15 @@ typedef struct {
   bool summed;
 } Flow;
 
+enum { MAX_SIZES = 1024 };
+
+typedef struct {
+  int count;
+  int bytes[MAX_SIZES]; // ascending
+} SizeList;
+
+static inline int largest_size(const SizeList *sizes) { return sizes->bytes[sizes->count - 1]; }
+
 typedef struct Pattern Pattern;
 
 // One pattern being timed on one route.

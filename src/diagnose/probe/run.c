@@ -8,9 +8,9 @@
 static void add_notes(const ProbeRun *run) {
   const Options *options = run->options;
   bool pairs = false, sweeps = false;
-  for (int i = 0; i < run->settings.probe_count; i++) {
-    pairs |= pattern_is_paired(run->settings.probes[i]->patterns);
-    sweeps |= !run->settings.probes[i]->drive;
+  for (int i = 0; i < run->probe_count; i++) {
+    pairs |= pattern_is_paired(run->probes[i]->patterns);
+    sweeps |= !run->probes[i]->drive;
   }
   if (pairs && run->result.ranks % 2)
     note_add("rank %d has no partner, and sits out the probes that pair ranks",
@@ -26,10 +26,10 @@ void probes_prepare(ProbeRun *run, const Options *options, const Machine *machin
   *run = (ProbeRun){{options, machine, &run->plan, .ranks = comm_job()->size},
                     .options = options,
                     .plan = plan_create(options, machine)};
-  probe_settings_read(&run->settings, &run->plan);
+  probe_settings_read(run);
   comm_exit_on_error();
-  for (int i = 0; i < run->settings.probe_count; i++) {
-    const Probe *probe = run->settings.probes[i];
+  for (int i = 0; i < run->probe_count; i++) {
+    const Probe *probe = run->probes[i];
     (probe->admit ? probe->admit : sweep_admit)(run, probe);
     comm_exit_on_error();
   }
@@ -55,15 +55,15 @@ static void set_running(ProbeRun *run, const Probe *probe) {
 
 const Probe *probes_run_next(ProbeRun *run) {
   Verdict *verdict = &run->result.verdict;
-  if (verdict->failure[0] || run->probes_done == run->settings.probe_count) {
+  if (verdict->failure[0] || run->probes_done == run->probe_count) {
     note_noise(&run->result);
     run->result.cpu_time =
         cpu_time_judge(cpu_time_since(run->started, 1), run->result.machine, run->options, false);
     run->result.complete = true;
     return NULL;
   }
-  const Probe *probe = run->settings.probes[run->probes_done++];
-  progress_phase("probe %s, %d of %d", probe->name, run->probes_done, run->settings.probe_count);
+  const Probe *probe = run->probes[run->probes_done++];
+  progress_phase("probe %s, %d of %d", probe->name, run->probes_done, run->probe_count);
   set_running(run, probe);
   (probe->drive ? probe->drive : sweep_drive)(run, probe);
   set_running(run, NULL);

@@ -1,7 +1,7 @@
-#include "diagnose/probe/settings.h"
-
+// The lists in the probe options, read and checked.
 #include "base/error.h"
 #include "base/text.h"
+#include "diagnose/probe/state.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -10,14 +10,14 @@
 
 // A box in a 27-point grid has this many neighbours.
 enum { DEFAULT_PEERS = 26 };
+enum { MAX_MESSAGE_BYTES = 1 << 30 };
 
 static const Probe *const families[] = {point_to_point_probes, collective_probes, gups_probes,
                                         links_probes, halo_probes};
 
-typedef bool ItemReader(ProbeSettings *settings, const char *item, const Options *options);
+typedef bool ItemReader(ProbeRun *run, const char *item);
 
-static bool read_list(ProbeSettings *settings, const Options *options, const char *name,
-                      const char *list, ItemReader *read_item) {
+static bool read_list(ProbeRun *run, const char *name, const char *list, ItemReader *read_item) {
   char copy[OPTION_TEXT_BYTES], *rest = NULL;
   snprintf(copy, sizeof copy, "%s", list);
   int items = 0;
@@ -26,14 +26,13 @@ static bool read_list(ProbeSettings *settings, const Options *options, const cha
     for (char *end = item + strlen(item); end > item && isspace((unsigned char)end[-1]);)
       *--end = '\0';
     if (!*item) continue;
-    if (!read_item(settings, item, options)) return false;
+    if (!read_item(run, item)) return false;
     items++;
   }
   return items > 0 || error_raise(STATUS_BAD_INPUT, "-%s '%s' lists nothing", name, list);
 }
 
-static bool read_probe(ProbeSettings *settings, const char *name, const Options *options) {
-  (void)options;
+static bool read_probe(ProbeRun *run, const char *name) {
   char known[512] = "";
   bool found = false;
   for (int family = 0; family < COUNT_OF(families); family++)
@@ -42,8 +41,8 @@ static bool read_probe(ProbeSettings *settings, const char *name, const Options 
       if (strcasecmp(name, probe->name) != 0 && strcasecmp(name, "all") != 0) continue;
       found = true;
       int at = 0;
-      while (at < settings->probe_count && settings->probes[at] != probe) at++;
-      if (at == settings->probe_count) settings->probes[settings->probe_count++] = probe;
+      while (at < run->probe_count && run->probes[at] != probe) at++;
+      if (at == run->probe_count) run->probes[run->probe_count++] = probe;
     }
   return found || error_raise(STATUS_BAD_INPUT,
                               "-probe '%s' is not available; the choices are %sall", name, known);
@@ -80,8 +79,7 @@ static bool add_size(SizeList *sizes, int bytes) {
   return true;
 }
 
-static bool read_sizes(ProbeSettings *settings, const char *item, const Options *options) {
-  (void)options;
+static bool read_sizes(ProbeRun *run, const char *item) {
   const char *at = item;
   const double first = read_bytes(&at);
   double last = first;
@@ -100,17 +98,17 @@ static bool read_sizes(ProbeSettings *settings, const char *item, const Options 
   if (last > MAX_MESSAGE_BYTES)
     return error_raise(STATUS_BAD_INPUT, "-probe_sizes '%s' is above the limit of 1G", item);
   for (int64_t bytes = (int64_t)first; bytes <= (int64_t)last; bytes = max64(2 * bytes, 1))
-    if (!add_size(&settings->sizes, (int)bytes)) return false;
+    if (!add_size(&run->sizes, (int)bytes)) return false;
   return true;
 }
 
-static void add_route(ProbeSettings *settings, Route route) {
-  for (int i = 0; i < settings->route_count; i++)
-    if (same_route(settings->routes[i], route)) return;
-  settings->routes[settings->route_count++] = route;
+static void add_route(ProbeRun *run, Route route) {
+  for (int i = 0; i < run->route_count; i++)
+    if (same_route(run->routes[i], route)) return;
+  run->routes[run->route_count++] = route;
 }
 
-static bool read_buffers(ProbeSettings *settings, const char *item, const Options *options) {
+static bool read_buffers(ProbeRun *run, const char *item) {
   bool found = false;
   for (int sides = 0; sides < 4; sides++) {
     Route route = {sides / 2, sides % 2, TRANSPORT_STAGED};
@@ -120,10 +118,10 @@ static bool read_buffers(ProbeSettings *settings, const char *item, const Option
       continue;
     found = true;
     // Staging is the yardstick for GPU-aware MPI, so it is always measured.
-    add_route(settings, route);
+    add_route(run, route);
     route.transport = TRANSPORT_GPU_MPI;
-    if (route_uses_device(route) && options->transport == TRANSPORT_GPU_MPI)
-      add_route(settings, route);
+    if (route_uses_device(route) && run->options->transport == TRANSPORT_GPU_MPI)
+      add_route(run, route);
   }
   return found ||
          error_raise(STATUS_BAD_INPUT,
@@ -131,20 +129,21 @@ static bool read_buffers(ProbeSettings *settings, const char *item, const Option
                      item);
 }
 
-static bool job_suffices(const ProbeSettings *settings, const Options *options, int ranks,
-                         bool has_device) {
-  for (int i = 0; i < settings->probe_count; i++)
-    if (ranks < 2 && !settings->probes[i]->runs_alone)
+static bool job_suffices(const ProbeRun *run, bool has_device) {
+  const Options *options = run->options;
+  const int ranks = run->plan.ranks;
+  for (int i = 0; i < run->probe_count; i++)
+    if (ranks < 2 && !run->probes[i]->runs_alone)
       return error_raise(STATUS_BAD_INPUT,
                          "-probe %s needs at least 2 ranks, and this job has 1; start it with "
                          "mpirun -n 2 or srun -n 2",
-                         settings->probes[i]->name);
+                         run->probes[i]->name);
   if (options->probe_peers >= ranks)
     return error_raise(STATUS_BAD_INPUT,
                        "-probe_peers %d needs at least %d ranks, and this job has %d",
                        (int)options->probe_peers, (int)options->probe_peers + 1, ranks);
-  for (int i = 0; i < settings->route_count; i++)
-    if (route_uses_device(settings->routes[i]) && !has_device)
+  for (int i = 0; i < run->route_count; i++)
+    if (route_uses_device(run->routes[i]) && !has_device)
       return error_raise(STATUS_BAD_INPUT,
                          "-probe_buffers %s needs a device, and -backend %s has none; use a GPU "
                          "back end such as -backend cuda, or -probe_buffers HH",
@@ -152,18 +151,18 @@ static bool job_suffices(const ProbeSettings *settings, const Options *options, 
   return true;
 }
 
-bool probe_settings_read(ProbeSettings *settings, Plan *plan) {
-  const Options *options = plan->model.options;
-  const bool has_device = plan->model.machine->backend->on_device;
-  *settings = (ProbeSettings){0};
+bool probe_settings_read(ProbeRun *run) {
+  const Options *options = run->options;
+  const bool has_device = run->result.machine->backend->on_device;
+  Plan *plan = &run->plan;
   plan->probes.sizes = options->given.probe_sizes ? options->probe_sizes : "1:4M";
   plan->probes.buffers = options->given.probe_buffers ? options->probe_buffers
                          : has_device                 ? "HH,DD"
                                                       : "HH";
   plan->probes.peers =
       options->given.probe_peers ? options->probe_peers : min64(plan->ranks - 1, DEFAULT_PEERS);
-  return read_list(settings, options, "probe", options->probe, read_probe) &&
-         read_list(settings, options, "probe_sizes", plan->probes.sizes, read_sizes) &&
-         read_list(settings, options, "probe_buffers", plan->probes.buffers, read_buffers) &&
-         job_suffices(settings, options, plan->ranks, has_device);
+  return read_list(run, "probe", options->probe, read_probe) &&
+         read_list(run, "probe_sizes", plan->probes.sizes, read_sizes) &&
+         read_list(run, "probe_buffers", plan->probes.buffers, read_buffers) &&
+         job_suffices(run, has_device);
 }

@@ -5,8 +5,8 @@ SizeList probes_sizes(const ProbeRun *run, const Pattern *pattern, int least, in
   if (pattern->sizes == SIZE_ONE_DOUBLE) return (SizeList){1, {sizeof(double)}};
   const int64_t unit = pattern->sizes == SIZES_DOUBLES ? sizeof(double) : 1;
   SizeList sizes = {0};
-  for (int i = 0; i < run->settings.sizes.count; i++) {
-    const int bytes = (int)max64(ceil_div(run->settings.sizes.bytes[i], unit) * unit, least);
+  for (int i = 0; i < run->sizes.count; i++) {
+    const int bytes = (int)max64(ceil_div(run->sizes.bytes[i], unit) * unit, least);
     if (i > 0 && !run->options->given.probe_sizes && bytes > limit) break;
     if (i == 0 || bytes > largest_size(&sizes)) sizes.bytes[sizes.count++] = bytes;
   }

@@ -3,14 +3,22 @@
 
 #include "diagnose/probe/measure.h"
 
+enum { MAX_PROBES = 32, MAX_ROUTES = 7 };
+
 struct ProbeRun {
   ProbeResult result; // may be saved at any point; see interrupt.h
   const Options *options;
-  ProbeSettings settings;
+  const Probe *probes[MAX_PROBES];
+  SizeList sizes;
+  Route routes[MAX_ROUTES];
   Plan plan; // sized only for the halo probe
-  int probes_done;
+  int probe_count, route_count, probes_done;
   CpuTime started;
 };
+
+// Reads the lists in the options, and puts the defaults that depend on the job into the plan.
+// Raises STATUS_BAD_INPUT for a list that cannot be read, or that asks for more ranks or a device.
+bool probe_settings_read(ProbeRun *run);
 
 // The sizes asked for, in whole elements of the pattern and no smaller than `least`. The default
 // ones stop at `limit`, but one always remains.

@@ -32,8 +32,8 @@ static void admit_pattern(ProbeRun *run, const Probe *probe, const Pattern *patt
   const Flow flow = trial_describe(&run->result, pattern, HOST_ROUTE).flow;
   const double sent = (double)flow.sends * bytes, received = (double)flow.receives * bytes;
   Footprint needed = {.host = sent + received};
-  for (int i = 0; i < run->settings.route_count; i++) {
-    const Route route = run->settings.routes[i];
+  for (int i = 0; i < run->route_count; i++) {
+    const Route route = run->routes[i];
     needed.device =
         fmax(needed.device, sent * route.send_on_device + received * route.receive_on_device);
   }
@@ -50,8 +50,7 @@ static void admit_pattern(ProbeRun *run, const Probe *probe, const Pattern *patt
 
 void sweep_admit(ProbeRun *run, const Probe *probe) {
   bool left_out = false;
-  for (int i = 0; i < run->settings.route_count; i++)
-    left_out |= mpi_cannot(probe, run->settings.routes[i]);
+  for (int i = 0; i < run->route_count; i++) left_out |= mpi_cannot(probe, run->routes[i]);
   if (left_out)
     note_add("%s is measured staged only: this Open MPI does not take device buffers there",
              probe->name);
@@ -60,8 +59,7 @@ void sweep_admit(ProbeRun *run, const Probe *probe) {
     const SizeList sizes = sizes_for(run, pattern);
     admit_pattern(run, probe, pattern, largest_size(&sizes));
     if (pattern->streaming) admit_pattern(run, probe, pattern->streaming, largest_size(&sizes));
-    if (pattern->sizes <= SIZES_DOUBLES &&
-        largest_size(&sizes) < largest_size(&run->settings.sizes))
+    if (pattern->sizes <= SIZES_DOUBLES && largest_size(&sizes) < largest_size(&run->sizes))
       note_add(
           "%s stops at %d bytes, to keep each buffer within %d MiB; -probe_sizes overrides that",
           probe->name, largest_size(&sizes), DEFAULT_BUFFER_LIMIT >> 20);
@@ -107,9 +105,8 @@ static bool sweep(ProbeRun *run, const Pattern *pattern, Route route) {
 }
 
 void sweep_drive(ProbeRun *run, const Probe *probe) {
-  const ProbeSettings *settings = &run->settings;
-  for (int r = 0; r < (probe->host_only ? 1 : settings->route_count); r++) {
-    const Route route = probe->host_only ? HOST_ROUTE : settings->routes[r];
+  for (int r = 0; r < (probe->host_only ? 1 : run->route_count); r++) {
+    const Route route = probe->host_only ? HOST_ROUTE : run->routes[r];
     if (mpi_cannot(probe, route)) continue;
     for (int i = 0; i < pattern_count(probe); i++)
       if (!sweep(run, &probe->patterns[i], route)) return;
