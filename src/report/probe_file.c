@@ -17,7 +17,7 @@ static void write_row(const ProbeResult *result, const ProbeRow *row, Json *json
   if (row->probe->shows & SHOWS_MESSAGE_RATE)
     json_number(json, "messages_per_s", row->messages_per_s);
   write_if_known(json, "streaming_messages_per_s", row->streaming_messages_per_s);
-  if (row->probe->shows & SHOWS_GUPS) json_number(json, "gups", probe_row_gups(result, row));
+  if (row->probe->shows & SHOWS_GUPS) json_number(json, "gups", row->gups);
   json_number(json, "min_microseconds", row->rank_min);
   json_number(json, "mean_microseconds", row->rank_mean);
   json_number(json, "max_microseconds", row->rank_max);
@@ -63,8 +63,8 @@ static void write_halo_profile(const HaloProfile *profile, Json *json) {
   json_number(json, "memory_microseconds", profile->memory);
   json_number(json, "halo_microseconds", profile->halo);
   json_number(json, "reduction_microseconds", profile->reductions);
-  json_number(json, "waiting_microseconds", halo_profile_waiting(profile));
-  json_string(json, "bound", halo_profile_bound(profile));
+  json_number(json, "waiting_microseconds", profile->waiting);
+  json_string(json, "bound", profile->bound);
   json_close(json);
 }
 

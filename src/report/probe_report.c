@@ -37,7 +37,8 @@ static void print_comment(const char *text) {
 
 static void print_settings(const ProbeResult *result, const Probe *probe) {
   const Options *options = result->options;
-  const Pattern *pattern = &probe->patterns[max64(pattern_count(probe) - 1, 0)];
+  const Pattern *pattern = probe->patterns;
+  while (pattern[1].step) pattern++;
   printf("# %d rank%s", result->ranks, result->ranks == 1 ? "" : "s");
   if (pattern_is_paired(pattern) && result->ranks > 2)
     printf(", paired by %s", options->probe_pairing == PAIRING_BLOCK ? "block" : "neighbour");
@@ -61,7 +62,7 @@ static void print_cell(const char *title, bool heading, int decimals, double val
     printf(" %12.*f", decimals, value);
 }
 
-static void print_row(const ProbeResult *result, const ProbeRow *row, bool heading, bool has_rate) {
+static void print_row(const ProbeRow *row, bool heading, bool has_rate) {
   const unsigned shows = row->probe->shows;
   if (heading)
     printf("# S [bytes]");
@@ -76,7 +77,7 @@ static void print_row(const ProbeResult *result, const ProbeRow *row, bool headi
   if (has_rate) print_cell("10^6 bytes/s", heading, 2, row->mb_per_s);
   if (shows & SHOWS_MESSAGE_RATE) print_cell("messages/s", heading, 0, row->messages_per_s);
   if (row->pattern->streaming) print_cell("streaming/s", heading, 0, row->streaming_messages_per_s);
-  if (shows & SHOWS_GUPS) print_cell("GUP/s", heading, 6, probe_row_gups(result, row));
+  if (shows & SHOWS_GUPS) print_cell("GUP/s", heading, 6, row->gups);
   if (heading)
     printf(" %10s %7s", "iterations", "spread");
   else
@@ -96,17 +97,16 @@ static void print_halo_profile(const ProbeResult *result) {
                " bytes a product, at most %" PRId64 " neighbours a rank",
                profile->messages, profile->sizes[0].bytes,
                profile->sizes[profile->size_count - 1].bytes, profile->max_rank_neighbours);
-  const double rest = halo_profile_waiting(profile);
   const struct {
     const char *name;
     double time;
-  } parts[] = {{"memory (kernels)", profile->memory},
-               {"halo", profile->halo},
-               {"reductions", profile->reductions},
-               {rest < 0 ? "overlap and noise" : "waiting and noise", rest}};
+  } parts[] = {
+      {"memory (kernels)", profile->memory},
+      {"halo", profile->halo},
+      {"reductions", profile->reductions},
+      {profile->waiting < 0 ? "overlap and noise" : "waiting and noise", profile->waiting}};
   print_line(result->options->matmult ? "Product:" : "Iteration:",
-             "%.3f us, of which the largest part goes to %s", profile->iteration,
-             halo_profile_bound(profile));
+             "%.3f us, of which the largest part goes to %s", profile->iteration, profile->bound);
   for (int i = 0; i < COUNT_OF(parts); i++)
     printf("  %-18s %12.3f us %6.1f%%\n", parts[i].name, parts[i].time,
            100 * parts[i].time / profile->iteration);
@@ -124,9 +124,9 @@ void print_probe_tables(const ProbeResult *result, const Probe *probe) {
       putchar('\n');
       print_comment(probe->method);
       print_settings(result, probe);
-      print_row(result, row, true, has_rate);
+      print_row(row, true, has_rate);
     }
-    print_row(result, row, false, has_rate);
+    print_row(row, false, has_rate);
   }
   if (probe == halo_probes && result->halo.measured) print_halo_profile(result);
   streams_flush();

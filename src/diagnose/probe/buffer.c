@@ -27,14 +27,13 @@ Buffer buffer_create(const Backend *backend, bool on_device, TransportKind trans
   return (Buffer){backend, host, device, transport == TRANSPORT_GPU_MPI ? device : host};
 }
 
-void buffer_destroy(Buffer *buffer) {
+void buffer_destroy(const Buffer *buffer) {
   if (buffer->device) {
     buffer->backend->release(MEMORY_DEVICE, buffer->device);
     buffer->backend->release(MEMORY_PINNED, buffer->host);
   } else {
     free(buffer->host);
   }
-  *buffer = (Buffer){0};
 }
 
 void buffer_copy(const Buffer *buffer, CopyDirection direction, size_t offset, size_t bytes) {

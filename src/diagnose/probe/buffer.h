@@ -31,7 +31,7 @@ typedef struct {
 // With `on_page`, a host buffer starts on a page.
 Buffer buffer_create(const Backend *backend, bool on_device, TransportKind transport, size_t bytes,
                      bool on_page);
-void buffer_destroy(Buffer *buffer);
+void buffer_destroy(const Buffer *buffer);
 
 // Copies between the two sides, if there are two, and waits.
 void buffer_copy(const Buffer *buffer, CopyDirection direction, size_t offset, size_t bytes);

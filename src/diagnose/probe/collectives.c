@@ -7,11 +7,6 @@ enum { ROOT = 0 };
 static bool is_root(const Trial *t) { return t->job.rank == ROOT; }
 static int doubles(const Trial *t) { return t->bytes / (int)sizeof(double); }
 
-static Flow nothing(const Trial *t) {
-  (void)t;
-  return (Flow){0};
-}
-
 static Flow sum_to_all(const Trial *t) {
   (void)t;
   return (Flow){1, 1, .summed = true};
@@ -92,12 +87,11 @@ static void barrier(Trial *t) { MPI_Barrier(t->job.comm); }
 const Probe collective_probes[] = {
     COLLECTIVES(PROBE) //
     {"barrier", "calls back to back; t is per call, mean over ranks",
-     .patterns = {{NULL, barrier, nothing, .sizes = SIZE_ZERO}}, .shows = SHOWS_RANKS,
-     .host_only = true},
+     .patterns = {{NULL, barrier, .sizes = SIZE_ZERO}}, .shows = SHOWS_RANKS, .host_only = true},
     {"globalop",
      "collectives on one double, back to back and with fixed work between calls; t is per call, "
      "mean over ranks, and leaves out the work but not the wait for a rank that it delayed",
-     .patterns = {WITHOUT_AND_WITH_WORK("barrier", barrier, nothing, SIZE_ZERO),
+     .patterns = {WITHOUT_AND_WITH_WORK("barrier", barrier, NULL, SIZE_ZERO),
                   WITHOUT_AND_WITH_WORK("reduce", reduce, sum_to_root, SIZE_ONE_DOUBLE),
                   WITHOUT_AND_WITH_WORK("bcast", bcast, root_to_all, SIZE_ONE_DOUBLE),
                   WITHOUT_AND_WITH_WORK("allreduce", allreduce, sum_to_all, SIZE_ONE_DOUBLE),

@@ -119,6 +119,13 @@ static double kernel_seconds(const EventTotals *events, int ranks) {
   return nested > 0 ? seconds - sum[EVENT_REDUCE].seconds / ranks : seconds;
 }
 
+static const char *largest_part(const HaloProfile *profile) {
+  const double messages = fmax(profile->halo, profile->reductions);
+  if (profile->waiting > fmax(profile->memory, messages)) return "waiting";
+  if (profile->memory >= messages) return "memory";
+  return profile->halo >= profile->reductions ? "halo" : "reductions";
+}
+
 static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benchmark) {
   const Options *options = run->options;
   const Result *solved = &benchmark->result;
@@ -145,6 +152,8 @@ static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benc
   profile.memory = MICROSECONDS * kernel_seconds(&solved->events, run->result.ranks) / steps;
   profile.halo = exchange_time * logged->event[EVENT_MAT_MULT].count / steps;
   profile.reductions = reduction_time * logged->whole.work.amount[WORK_REDUCTIONS] / steps;
+  profile.waiting = profile.iteration - profile.memory - profile.halo - profile.reductions;
+  profile.bound = largest_part(&profile);
   list_message_sizes(&profile, halo_plan(benchmark->system.op.halo));
   interrupt_lock();
   run->result.halo = profile;

@@ -8,10 +8,14 @@
 #include <string.h>
 
 Trial trial_describe(ProbeResult *result, const Pattern *pattern, Route route) {
-  Trial trial = {
-      result->options,     pattern,     route,
-      &result->verdict,    *comm_job(), .partner = pair_partner(result->options->probe_pairing),
-      .plan = result->plan};
+  Trial trial = {result->options,         pattern,     route,
+                 &result->verdict,        *comm_job(), result->plan,
+                 .partner = MPI_PROC_NULL};
+  for (int i = 0, pairs = trial.job.size / 2; i < pairs; i++) {
+    const Pair pair = pair_at(result->options->probe_pairing, pairs, i);
+    if (trial.job.rank == pair.leader) trial.partner = pair.follower;
+    if (trial.job.rank == pair.follower) trial.partner = pair.leader;
+  }
   trial.leads = trial.partner != MPI_PROC_NULL && trial.job.rank < trial.partner;
   const bool idle = pattern_is_paired(pattern) && trial.partner == MPI_PROC_NULL;
   if (pattern->flow && !idle) trial.flow = pattern->flow(&trial);
@@ -170,6 +174,7 @@ static ProbeRow make_row(const Trial *trial, int64_t steps, const double *second
   const double messages = pattern->messages * (pattern->over == OVER_PAIRS_SUMMED ? clocks : 1);
   row.messages_per_s = messages > 0 && row.time > 0 ? messages * MICROSECONDS / row.time : NAN;
   row.mb_per_s = row.messages_per_s * trial->bytes / 1e6;
+  row.gups = trial->job.size / (1e3 * row.time);
   RELEASE(times, mins);
   return row;
 }

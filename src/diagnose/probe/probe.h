@@ -55,7 +55,7 @@ typedef enum { PER_STEP, PER_HALF_STEP, PER_WINDOW_MESSAGE, PER_PEER } Per;
 struct Pattern {
   const char *variant; // NULL for a probe's only pattern
   void (*step)(Trial *trial);
-  Flow (*flow)(const Trial *trial); // NULL if the pattern brings its own data
+  Flow (*flow)(const Trial *trial); // NULL if the pattern brings its own data, or sends none
   Over over;
   Per per;
   int messages; // counted in each reported time, for the rates; 0 if there are none
@@ -84,7 +84,7 @@ typedef struct Probe Probe;
 
 struct Probe {
   const char *name, *method;
-  Pattern patterns[MAX_PATTERNS]; // up to the first without a step
+  Pattern patterns[MAX_PATTERNS + 1]; // they end with one without a step
   unsigned shows;
   bool host_only, runs_alone;
   // For a probe that is not a sweep over message buffers. Both are collective.
@@ -95,12 +95,6 @@ struct Probe {
 // Each ends with a probe without a name.
 extern const Probe point_to_point_probes[], collective_probes[], gups_probes[], halo_probes[],
     links_probes[];
-
-static inline int pattern_count(const Probe *probe) {
-  int count = 0;
-  while (count < MAX_PATTERNS && probe->patterns[count].step) count++;
-  return count;
-}
 
 static inline bool pattern_is_paired(const Pattern *pattern) {
   return pattern->over == OVER_PAIRS_MEAN || pattern->over == OVER_PAIRS_SUMMED;
@@ -121,11 +115,4 @@ typedef struct {
 
 static inline Pair pair_at(int pairing, int pairs, int index) {
   return pairing == PAIRING_BLOCK ? (Pair){index, index + pairs} : (Pair){2 * index, 2 * index + 1};
-}
-
-// This rank's partner, or MPI_PROC_NULL.
-static inline int pair_partner(int pairing) {
-  const int rank = comm_job()->rank, pairs = comm_job()->size / 2;
-  if (rank >= 2 * pairs) return MPI_PROC_NULL;
-  return pairing == PAIRING_BLOCK ? (rank + pairs) % (2 * pairs) : rank ^ 1;
 }

@@ -16,7 +16,7 @@ typedef struct {
   int64_t sample_count;      // -repeat, unless the run is interrupted
   double time, best, spread; // their median, their least, and (max - min) / median
   double rank_min, rank_mean, rank_max;
-  double mb_per_s, messages_per_s, streaming_messages_per_s;
+  double mb_per_s, messages_per_s, streaming_messages_per_s, gups;
   double *pair_times;   // each pair's best sample; NULL unless there are several pairs
   double timed_seconds; // what one sample's time was worked out from
   int64_t timed_intervals;
@@ -38,6 +38,8 @@ typedef struct {
   MessageSize *sizes; // ascending
   int size_count;
   double iteration, memory, halo, reductions;
+  double waiting;    // what those parts, each timed alone, leave over; negative where they overlap
+  const char *bound; // names the largest part
 } HaloProfile;
 
 typedef struct {
@@ -55,19 +57,3 @@ typedef struct {
   Suspects suspects;
   bool complete;
 } ProbeResult;
-
-// What the parts, each timed alone, leave unexplained; negative where they overlap.
-static inline double halo_profile_waiting(const HaloProfile *profile) {
-  return profile->iteration - profile->memory - profile->halo - profile->reductions;
-}
-
-static inline const char *halo_profile_bound(const HaloProfile *profile) {
-  const double messages = fmax(profile->halo, profile->reductions);
-  if (halo_profile_waiting(profile) > fmax(profile->memory, messages)) return "waiting";
-  if (profile->memory >= messages) return "memory";
-  return profile->halo >= profile->reductions ? "halo" : "reductions";
-}
-
-static inline double probe_row_gups(const ProbeResult *result, const ProbeRow *row) {
-  return result->ranks / (1e3 * row->time);
-}

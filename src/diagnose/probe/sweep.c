@@ -49,13 +49,11 @@ static void admit_pattern(ProbeRun *run, const Probe *probe, const Pattern *patt
 }
 
 void sweep_admit(ProbeRun *run, const Probe *probe) {
-  bool left_out = false;
-  for (int i = 0; i < run->route_count; i++) left_out |= mpi_cannot(probe, run->routes[i]);
-  if (left_out)
-    note_add("%s is measured staged only: this Open MPI does not take device buffers there",
-             probe->name);
-  for (int i = 0; i < pattern_count(probe); i++) {
-    const Pattern *pattern = &probe->patterns[i];
+  for (int i = 0; i < run->route_count; i++)
+    if (mpi_cannot(probe, run->routes[i]))
+      note_add("%s is measured staged only: this Open MPI does not take device buffers there",
+               probe->name);
+  for (const Pattern *pattern = probe->patterns; pattern->step; pattern++) {
     const SizeList sizes = sizes_for(run, pattern);
     admit_pattern(run, probe, pattern, largest_size(&sizes));
     if (pattern->streaming) admit_pattern(run, probe, pattern->streaming, largest_size(&sizes));
@@ -108,7 +106,7 @@ void sweep_drive(ProbeRun *run, const Probe *probe) {
   for (int r = 0; r < (probe->host_only ? 1 : run->route_count); r++) {
     const Route route = probe->host_only ? HOST_ROUTE : run->routes[r];
     if (mpi_cannot(probe, route)) continue;
-    for (int i = 0; i < pattern_count(probe); i++)
-      if (!sweep(run, &probe->patterns[i], route)) return;
+    for (const Pattern *pattern = probe->patterns; pattern->step; pattern++)
+      if (!sweep(run, pattern, route)) return;
   }
 }
