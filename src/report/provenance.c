@@ -9,14 +9,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static char mpi_library[MPI_MAX_LIBRARY_VERSION_STRING];
-
-void provenance_collect(void) {
-  int length = 0;
-  MPI_Get_library_version(mpi_library, &length);
-  mpi_library[strcspn(mpi_library, "\n")] = '\0'; // the rest is how it was configured, with paths
-}
-
 // Whether a value looks like a path or an address, whatever its name.
 static bool names_a_place(const char *value, const char *host) {
   static const char pattern[] = "[/\\~]"                         // a path
@@ -82,6 +74,10 @@ void write_provenance(const Machine *machine, Json *json) {
   json_string(json, "flags", build_info.flags);
   json_close(json);
 
+  // MPI allows this one call on any thread, so also on the one that saves an interrupted run.
+  char mpi_library[MPI_MAX_LIBRARY_VERSION_STRING];
+  MPI_Get_library_version(mpi_library, &(int){0});
+  mpi_library[strcspn(mpi_library, "\n")] = '\0'; // the rest is how it was configured, with paths
   struct utsname system;
   uname(&system);
   json_object(json, "machine");

@@ -10,7 +10,6 @@
 #include <inttypes.h>
 
 void report_check_destinations(const Options *options) {
-  provenance_collect();
   const char *const outputs[] = {options->json, options->log_view.file};
   output_files_check(outputs, COUNT_OF(outputs), options->inputs, options->input_count);
 }

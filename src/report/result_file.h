@@ -21,13 +21,10 @@ void write_cpu_time(Json *json, CpuTime time);
 void write_suspects(const Suspects *suspects, Json *json);
 void write_events(const Result *result, Json *json);
 void write_roofline(const Result *result, Json *json);
+void write_provenance(const Machine *machine, Json *json);
 // These two write into the open object.
 void write_copy(const Copy *copy, Json *json);
 void write_halo(Json *json, int64_t messages, int64_t bytes, int64_t neighbours);
-
-// Asks MPI about itself, so that writing needs no MPI call and may happen on any thread.
-void provenance_collect(void);
-void write_provenance(const Machine *machine, Json *json);
 
 void write_probe_file(const ProbeResult *result, const Findings *findings);
 void write_plan_file(const Plan *plan, const DryRun *dry);
