@@ -6,12 +6,14 @@
 #include "problem/stencil_counts.h"
 
 typedef struct {
+  GlobalIndex first, end;           // the rank's rows
   int64_t entries, foreign;         // `foreign` are those in other ranks' columns
   int64_t reach_below, reach_above; // how far those columns lie outside the rank's own
 } Share;
 
+Share share_empty(const Partition *partition, int rank);
 // Duplicates count as separate nonzeros, and the ghosts are an upper bound.
-RankCounts share_counts(const Share *share, const Partition *partition, int rank);
+RankCounts share_counts(const Share *share);
 
 // Remembers the last owner's rows, since files mostly run in order.
 typedef struct {
@@ -29,10 +31,9 @@ static inline int cached_owner(OwnerCache *cache, GlobalIndex row) {
   return cache->rank;
 }
 
-// Adds entries of the owner's rows to its share.
-void share_tally(Share *share, const RowSource *owner, const Entry *entries, int count);
+// Adds entries of the share's rows to it.
+void share_tally(Share *share, const Entry *entries, int count);
 // Completes a share whose entries are counted. Returns false if the file is refused.
-bool share_tally_petsc(const InputFile *file, const Partition *partition, int rank,
-                       int64_t first_entry, Share *share);
+bool share_tally_petsc(const InputFile *file, int64_t first_entry, Share *share);
 // All ranks' shares, in this one process. Returns false if the file is refused.
 bool shares_survey(const InputFile *file, const Partition *partition, Share *shares);

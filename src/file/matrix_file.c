@@ -3,7 +3,6 @@
 #include "base/fingerprint.h"
 #include "base/memory.h"
 #include "comm/router.h"
-#include "file/file_shares.h"
 #include "file/petsc_binary.h"
 #include "machine/launcher.h"
 
@@ -68,8 +67,7 @@ RankCounts *matrix_file_survey(const char *path, const Partition *partition) {
       (file.header.rows == partition->rows || input_refuse_change(&file)) &&
       shares_survey(&file, partition, shares)) {
     counts = ALLOCATE(RankCounts, partition->ranks);
-    for (int rank = 0; rank < partition->ranks; rank++)
-      counts[rank] = share_counts(&shares[rank], partition, rank);
+    for (int rank = 0; rank < partition->ranks; rank++) counts[rank] = share_counts(&shares[rank]);
   }
   input_close(&file);
   memory_release(shares);
@@ -88,43 +86,34 @@ static int64_t first_line(int64_t lines_before, int64_t line) {
   return isinf(first) ? 0 : (int64_t)first;
 }
 
-typedef struct {
-  StoredRows *rows;
-  Share *share;
-  bool fits;
-} Intake;
-
-static void take_entries(void *context, const void *entries, int count) {
-  Intake *intake = context;
-  if (intake->share) {
-    share_tally(intake->share, &intake->rows->source, entries, count);
-    stored_rows_count(intake->rows, entries, count);
-  } else {
-    intake->fits = intake->fits && stored_rows_add(intake->rows, entries, count);
-  }
+static void count_entries(void *context, const void *entries, int count) {
+  CountedFile *counted = context;
+  share_tally(&counted->tally, entries, count);
+  stored_rows_count(counted->rows, entries, count);
 }
 
-// Reads this rank's part of the text, and hands each entry to the owner of its row. That counts
-// it into `share` if there is one, and otherwise stores it. Returns false if it did not fit.
-static bool route_entries(MarketReader *reader, const CountedFile *counted, Share *share) {
-  Intake intake = {counted->rows, share, true};
-  Router router = router_create(sizeof(Entry), take_entries, &intake);
+static void store_entries(void *context, const void *entries, int count) {
+  CountedFile *counted = context;
+  if (!stored_rows_add(counted->rows, entries, count)) input_refuse_change(&counted->file);
+}
+
+// Reads this rank's part of the text, and hands each entry to the owner of its row.
+static void route_entries(MarketReader *reader, Delivery *take, CountedFile *counted) {
+  Router router = router_create(sizeof(Entry), take, counted);
   OwnerCache owner = {.partition = counted->partition};
   Entry batch[256];
   for (int count; (count = market_read(reader, batch, COUNT_OF(batch)));)
     for (int i = 0; i < count; i++)
       *(Entry *)router_next(&router, cached_owner(&owner, batch[i].row)) = batch[i];
   router_finish(&router);
-  return intake.fits;
 }
 
 // A rank that meets a fault stops counting lines, but only the lowest such rank is heard.
-static Share count_market(CountedFile *counted) {
+static void count_market(CountedFile *counted) {
   const Group *team = comm_team();
   const InputFile *file = &counted->file;
-  Share share = {0};
   MarketReader reader = market_open(file, team->rank, team->size, false);
-  route_entries(&reader, counted, &share);
+  route_entries(&reader, count_entries, counted);
   counted->before = file->header.size_line + sum_of_earlier_ranks(reader.lines.count);
   const MarketPlace before = {counted->before, sum_of_earlier_ranks(reader.entries)};
   market_close(&reader, before);
@@ -133,41 +122,37 @@ static Share count_market(CountedFile *counted) {
   comm_exit_on_error();
   const int64_t upper_line = first_line(before.lines, reader.upper_line);
   market_check_triangles(file, upper_line, first_line(before.lines, reader.lower_line));
-  return share;
 }
 
-static void load_market(const CountedFile *counted) {
+static void load_market(CountedFile *counted) {
   MarketReader reader = market_open(&counted->file, comm_team()->rank, comm_team()->size, true);
-  const bool fits = route_entries(&reader, counted, NULL);
+  route_entries(&reader, store_entries, counted);
   market_close(&reader, (MarketPlace){.lines = counted->before});
   comm_exit_on_error();
-  if (!fits || counted->rows->entries != counted->rows->room) input_refuse_change(&counted->file);
+  if (counted->rows->entries != counted->rows->room) input_refuse_change(&counted->file);
 }
 
-static Share count_petsc(const InputFile *file, const Partition *partition, int64_t *first_entry) {
-  const int rank = comm_team()->rank;
-  Share share = {0};
-  petsc_count_entries(file, partition_first_row(partition, rank),
-                      partition_row_count(partition, rank), NULL, &share.entries);
+static void count_petsc(CountedFile *counted) {
+  Share *tally = &counted->tally;
+  petsc_count_entries(&counted->file, tally->first, tally->end, NULL, &tally->entries);
   comm_exit_on_error();
-  *first_entry = sum_of_earlier_ranks(share.entries);
-  if (petsc_check_total(file, comm_sum_counts(comm_team(), share.entries)))
-    share_tally_petsc(file, partition, rank, *first_entry, &share);
-  return share;
+  counted->before = sum_of_earlier_ranks(tally->entries);
+  if (petsc_check_total(&counted->file, comm_sum_counts(comm_team(), tally->entries)))
+    share_tally_petsc(&counted->file, counted->before, tally);
 }
 
 CountedFile matrix_file_count(const char *path, const Partition *partition) {
-  const int rank = comm_team()->rank;
-  CountedFile counted = {open_together(path), .partition = partition};
+  const Share own = share_empty(partition, comm_team()->rank);
+  CountedFile counted = {open_together(path), partition, .tally = own};
   if (counted.file.header.rows != partition->rows) input_refuse_change(&counted.file);
   comm_exit_on_error();
-  counted.rows = stored_rows_create(partition_first_row(partition, rank),
-                                    (LocalIndex)partition_row_count(partition, rank));
-  const Share share = counted.file.header.kind == FILE_MATRIX_MARKET
-                          ? count_market(&counted)
-                          : count_petsc(&counted.file, partition, &counted.before);
+  counted.rows = stored_rows_create(own.first, (LocalIndex)(own.end - own.first));
+  if (counted.file.header.kind == FILE_MATRIX_MARKET)
+    count_market(&counted);
+  else
+    count_petsc(&counted);
   comm_exit_on_error();
-  counted.share = share_counts(&share, partition, rank);
+  counted.share = share_counts(&counted.tally);
   return counted;
 }
 

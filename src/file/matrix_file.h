@@ -2,9 +2,7 @@
 // to learn each rank's share, then everything, into arrays of just that size.
 #pragma once
 
-#include "file/stored_rows.h"
-#include "problem/partition.h"
-#include "problem/stencil_counts.h"
+#include "file/file_shares.h"
 
 typedef struct {
   GlobalIndex rows;
@@ -15,7 +13,8 @@ typedef struct {
 typedef struct {
   InputFile file;
   const Partition *partition;
-  RankCounts share;
+  Share tally;
+  RankCounts share; // what the tally comes to
   StoredRows *rows;
   int64_t before; // the lines, or the entries, ahead of this rank's part
 } CountedFile;

@@ -117,13 +117,13 @@ bool petsc_check_length(InputFile *file) {
   return check_value_type(file);
 }
 
-bool petsc_count_entries(const InputFile *file, GlobalIndex first_row, int64_t rows, int64_t *start,
+bool petsc_count_entries(const InputFile *file, GlobalIndex first, GlobalIndex end, int64_t *start,
                          int64_t *entries) {
   const int64_t limit = file->header.entries;
   int64_t lengths[CHUNK];
   *entries = 0;
-  for (int64_t done = 0; done < rows; done += CHUNK) {
-    const int64_t count = min64(CHUNK, rows - done), row = first_row + done;
+  for (GlobalIndex row = first; row < end; row += CHUNK) {
+    const int64_t count = min64(CHUNK, end - row);
     if (!read_integers(file, file->header.index_bytes * (HEADER_INTEGERS + row), count, lengths))
       return false;
     for (int64_t i = 0; i < count; i++) {
@@ -133,7 +133,7 @@ bool petsc_count_entries(const InputFile *file, GlobalIndex first_row, int64_t r
                             " does not fit the header's %" PRId64 " entries",
                             lengths[i], row + i, limit);
       *entries += lengths[i];
-      if (start) start[done + i + 1] = *entries;
+      if (start) start[row - first + i + 1] = *entries;
     }
   }
   return true;
@@ -180,9 +180,8 @@ static bool read_values(const InputFile *file, int64_t first_entry, int64_t coun
 }
 
 bool petsc_read_rows(const InputFile *file, int64_t first_entry, StoredRows *rows) {
-  const RowSource *source = &rows->source;
-  if (!petsc_count_entries(file, source->first_row, source->rows, rows->start, &rows->entries))
-    return false;
+  const GlobalIndex first = rows->source.first_row, end = first + rows->source.rows;
+  if (!petsc_count_entries(file, first, end, rows->start, &rows->entries)) return false;
   if (rows->entries != rows->room) return input_refuse_change(file);
   return petsc_read_columns(file, first_entry, rows->entries, rows->column) &&
          read_values(file, first_entry, rows->entries, rows->value);

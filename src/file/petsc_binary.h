@@ -13,7 +13,7 @@ bool petsc_read_header(InputFile *file, int index_bytes);
 // Refuses a file whose length is not that of the header's matrix in real FP64.
 bool petsc_check_length(InputFile *file);
 // Adds up the lengths of a range of rows. `start`, unless NULL, takes the rows' offsets.
-bool petsc_count_entries(const InputFile *file, GlobalIndex first_row, int64_t rows, int64_t *start,
+bool petsc_count_entries(const InputFile *file, GlobalIndex first, GlobalIndex end, int64_t *start,
                          int64_t *entries);
 // Compares the sum of all rows' lengths with the header.
 bool petsc_check_total(const InputFile *file, int64_t entries);
