@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -102,9 +101,7 @@ int64_t input_measure(const InputFile *file, int64_t offset, int64_t at_most) {
 
 void input_close(InputFile *file) {
   if (file->gzip) gzclose(file->gzip);
-  file->gzip = NULL;
   if (file->descriptor >= 0) close(file->descriptor);
-  file->descriptor = -1;
 }
 
 bool input_refuse(const InputFile *file, int64_t line, const char *format, ...) {

@@ -17,11 +17,10 @@ typedef struct {
   int64_t entries;    // as stored: before mirroring, and before duplicates are summed
   int64_t body_at;    // Matrix Market: the first byte after the header
   int64_t file_bytes; // as the rank that read the header saw it
-  // Where the matrix lies in the unpacked file. All other offsets count from there.
-  int64_t content_at, content_bytes;
-  int64_t size_line; // Matrix Market: the header's last line
-  bool pattern;      // Matrix Market: entries have no value
-  int index_bytes;   // PETSc
+  int64_t content_at; // where the matrix lies in the unpacked file; other offsets count from there
+  int64_t size_line;  // Matrix Market: the header's last line
+  bool pattern;       // Matrix Market: entries have no value
+  int index_bytes;    // PETSc
 } MatrixHeader;
 
 typedef struct {

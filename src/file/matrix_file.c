@@ -6,7 +6,6 @@
 #include "file/petsc_binary.h"
 #include "machine/launcher.h"
 
-#include <math.h>
 #include <sys/stat.h>
 
 // One rank reads the header, however many there are.
@@ -17,7 +16,7 @@ static InputFile open_together(const char *path) {
   if (opened && comm_job()->rank == 0) matrix_header_read(&file);
   comm_exit_on_error();
   MPI_Bcast(&file.header, sizeof file.header, MPI_BYTE, 0, comm_job()->comm);
-  file.bytes = file.header.content_bytes;
+  MPI_Bcast(&file.bytes, 1, MPI_INT64_T, 0, comm_job()->comm);
   if (own_bytes != file.header.file_bytes) input_refuse_change(&file);
   comm_exit_on_error();
   return file;
@@ -80,12 +79,6 @@ static int64_t sum_of_earlier_ranks(int64_t count) {
   return with_own - count;
 }
 
-// The first over the team of lines that each count from their part's start; 0 stands for none.
-static int64_t first_line(int64_t lines_before, int64_t line) {
-  const double first = comm_min(comm_team(), line ? (double)(lines_before + line) : INFINITY);
-  return isinf(first) ? 0 : (int64_t)first;
-}
-
 static void count_entries(void *context, const void *entries, int count) {
   CountedFile *counted = context;
   share_tally(&counted->tally, entries, count);
@@ -120,8 +113,8 @@ static void count_market(CountedFile *counted) {
   comm_exit_on_error();
   market_check_count(&reader, team->rank, team->size, before);
   comm_exit_on_error();
-  const int64_t upper_line = first_line(before.lines, reader.upper_line);
-  market_check_triangles(file, upper_line, first_line(before.lines, reader.lower_line));
+  market_check_triangles(file, comm_min(team, before.lines + reader.upper_line),
+                         comm_min(team, before.lines + reader.lower_line));
 }
 
 static void load_market(CountedFile *counted) {

@@ -67,7 +67,6 @@ bool matrix_header_read(InputFile *file) {
   // A tar archive has stated the matrix's length, but only the checksum at its end shows damage.
   if (file->gzip) file->bytes = min64(file->bytes, input_measure(file, 0, INT64_MAX));
   if (file->bytes < 0) return false;
-  file->header.content_bytes = file->bytes;
   return read_header(file) && (file->header.kind == FILE_PETSC_BINARY ? petsc_check_length(file)
                                                                       : market_check_length(file));
 }

@@ -17,7 +17,7 @@ static const char *parse_whole_as_real(const char *word, int64_t *number) {
   return end;
 }
 
-static inline const char *parse_whole(const char *word, int64_t *number) {
+inline const char *market_parse_whole(const char *word, int64_t *number) {
   enum { SAFE_DIGITS = 18 };
   const char *at = word;
   uint64_t sum = 0;
@@ -27,19 +27,14 @@ static inline const char *parse_whole(const char *word, int64_t *number) {
   return parse_whole_as_real(word, number);
 }
 
-const char *market_parse_whole(const char *word, int64_t *number) {
-  return parse_whole(word, number);
-}
-
 MarketReader market_open(const InputFile *file, int part, int parts, bool with_values) {
   const int64_t body_at = file->header.body_at, bytes = file->bytes - body_at;
   const int64_t first = even_split(bytes, parts, part), end = even_split(bytes, parts, part + 1);
-  return (MarketReader){lines_open(file, body_at + first, body_at + end, first == 0),
-                        .with_values = with_values};
+  return (MarketReader){lines_open(file, body_at + first, body_at + end, first == 0), with_values,
+                        .upper_line = INFINITY, .lower_line = INFINITY};
 }
 
 PRINTF_LIKE(2) static const char *fail(MarketReader *reader, const char *format, ...) {
-  reader->fault[0] = '\0';
   APPEND_ARGUMENTS(reader->fault, format);
   return NULL;
 }
@@ -58,7 +53,7 @@ static inline const char *read_index(MarketReader *reader, const char *at, const
                                      GlobalIndex *index) {
   const GlobalIndex rows = reader->lines.file->header.rows;
   int64_t number = 0;
-  const char *end = parse_whole(at, &number);
+  const char *end = market_parse_whole(at, &number);
   if (!end) return fail_on_word(reader, at, name, "a positive whole number");
   if (number < 1 || number > rows)
     return fail(reader, "%s %" PRId64 " is out of range: %ss count from 1 to %" PRId64, name,
@@ -103,8 +98,8 @@ int market_read(MarketReader *reader, Entry *entries, int room) {
     if (storage == STORED_WHOLE || entry.row == entry.column) continue;
     entries[count++] =
         (Entry){entry.column, entry.row, storage == STORED_SKEW ? -entry.value : entry.value};
-    int64_t *first = entry.row < entry.column ? &reader->upper_line : &reader->lower_line;
-    if (!*first) *first = lines->count;
+    double *first = entry.row < entry.column ? &reader->upper_line : &reader->lower_line;
+    if (isinf(*first)) *first = (double)lines->count;
   }
   if (lines->too_long)
     fail(reader, "the line is longer than the limit of %d bytes", MAX_LINE_BYTES);
@@ -149,11 +144,11 @@ bool market_check_count(const MarketReader *reader, int part, int parts, MarketP
   return true;
 }
 
-bool market_check_triangles(const InputFile *file, int64_t upper_line, int64_t lower_line) {
-  return !upper_line || !lower_line ||
-         input_refuse(file, max64(upper_line, lower_line),
-                      "a symmetric or skew-symmetric file stores one triangle, but line %" PRId64
-                      " is above the diagonal and line %" PRId64
-                      " below it; if the file holds both, its banner must say 'general'",
+bool market_check_triangles(const InputFile *file, double upper_line, double lower_line) {
+  return isinf(upper_line) || isinf(lower_line) ||
+         input_refuse(file, (int64_t)fmax(upper_line, lower_line),
+                      "a symmetric or skew-symmetric file stores one triangle, but line %.0f is "
+                      "above the diagonal and line %.0f below it; if the file holds both, its "
+                      "banner must say 'general'",
                       upper_line, lower_line);
 }

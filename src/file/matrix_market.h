@@ -13,10 +13,10 @@ bool market_check_length(const InputFile *file);
 // readers of the earlier parts can tell how many came before.
 typedef struct {
   TextLines lines;
-  bool with_values;               // false skips them, unchecked
-  int64_t entries;                // read so far, without mirror images
-  int64_t upper_line, lower_line; // of the first entry in each triangle of a half-stored matrix
-  char fault[256];                // what is wrong with the last line read; reading stops there
+  bool with_values;              // false skips them, unchecked
+  int64_t entries;               // read so far, without mirror images
+  double upper_line, lower_line; // of a half-stored matrix's first entry there, or infinite
+  char fault[256];               // what is wrong with the last line read; reading stops there
 } MarketReader;
 
 // What the header and the earlier parts hold together.
@@ -31,8 +31,8 @@ int market_read(MarketReader *reader, Entry *entries, int room);
 bool market_close(MarketReader *reader, MarketPlace before);
 // For a closed reader: refuses more entries than the header promised and, in the last part, fewer.
 bool market_check_count(const MarketReader *reader, int part, int parts, MarketPlace before);
-// Refuses a half-stored matrix with entries in both triangles. A line is 0 if there is none.
-bool market_check_triangles(const InputFile *file, int64_t upper_line, int64_t lower_line);
+// Refuses a half-stored matrix with entries in both triangles.
+bool market_check_triangles(const InputFile *file, double upper_line, double lower_line);
 
 // A row, column or count. Returns the end of the word, or NULL if it is no such number.
 const char *market_parse_whole(const char *word, int64_t *number);
