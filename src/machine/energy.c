@@ -10,11 +10,10 @@ static void add_counter(EnergyMeter *meter, const char *source, const char *fold
                         const char *file, double joules_per_unit) {
   if (meter->count == COUNT_OF(meter->counter)) return;
   EnergyCounter *counter = &meter->counter[meter->count];
-  snprintf(counter->path, sizeof counter->path, "%s/max_energy_range_uj", folder);
-  counter->wraps_at = host_read_number(counter->path, "", 0);
-  snprintf(counter->path, sizeof counter->path, "%s/%s", folder, file);
-  counter->last = host_read_number(counter->path, "", NAN);
-  counter->joules_per_unit = joules_per_unit;
+  *counter = (EnergyCounter){"", file, joules_per_unit,
+                             .wraps_at = host_read_number(folder, "max_energy_range_uj", "", 0),
+                             .last = host_read_number(folder, file, "", NAN)};
+  snprintf(counter->folder, sizeof counter->folder, "%s", folder);
   if (isnan(counter->last)) return;
   meter->source = source;
   meter->count++;
@@ -22,9 +21,7 @@ static void add_counter(EnergyMeter *meter, const char *source, const char *fold
 
 // The other zones (core, uncore, psys) lie within or around these, and would count twice.
 static bool is_package_or_memory(const char *zone) {
-  char path[512];
-  snprintf(path, sizeof path, "%s/name", zone);
-  return host_has_line(path, "package") || host_has_line(path, "dram");
+  return host_has_line(zone, "name", "package") || host_has_line(zone, "name", "dram");
 }
 
 void energy_open(EnergyMeter *meter, const char *sysfs) {
@@ -47,7 +44,7 @@ double energy_since_last(EnergyMeter *meter) {
   double joules = 0;
   for (int i = 0; i < meter->count; i++) {
     EnergyCounter *counter = &meter->counter[i];
-    const double now = host_read_number(counter->path, "", counter->last);
+    const double now = host_read_number(counter->folder, counter->file, "", counter->last);
     joules += (now - counter->last + (now < counter->last ? counter->wraps_at : 0)) *
               counter->joules_per_unit;
     counter->last = now;

@@ -4,7 +4,8 @@
 #include "base/types.h"
 
 typedef struct {
-  char path[512];
+  char folder[512];
+  const char *file;
   double joules_per_unit, wraps_at, last;
 } EnergyCounter;
 

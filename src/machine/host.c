@@ -11,7 +11,10 @@
 enum { LINE_BYTES = 1024 };
 static const double KIB = 1024;
 
-static bool read_field(const char *path, const char *label, char value[LINE_BYTES]) {
+static bool read_field(const char *folder, const char *name, const char *label,
+                       char value[LINE_BYTES]) {
+  char path[PATH_MAX + 64];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
   FILE *file = fopen(path, "r");
   if (!file) return false;
   const size_t skip = strlen(label);
@@ -25,30 +28,30 @@ static bool read_field(const char *path, const char *label, char value[LINE_BYTE
   return true;
 }
 
-bool host_has_line(const char *path, const char *label) {
+bool host_has_line(const char *folder, const char *file, const char *label) {
   char value[LINE_BYTES];
-  return read_field(path, label, value);
+  return read_field(folder, file, label, value);
 }
 
-double host_read_number(const char *path, const char *label, double otherwise) {
+double host_read_number(const char *folder, const char *file, const char *label, double otherwise) {
   char value[LINE_BYTES], *end = NULL;
-  if (!read_field(path, label, value)) return otherwise;
+  if (!read_field(folder, file, label, value)) return otherwise;
   const double number = strtod(value, &end);
   return end == value ? otherwise : number;
 }
 
 void host_processor_name(char *name, size_t size) {
   char value[LINE_BYTES];
-  const bool found = read_field("/proc/cpuinfo", "model name", value) || // x86
-                     read_field("/proc/cpuinfo", "CPU part", value) ||   // Arm
-                     read_field("/proc/cpuinfo", "cpu\t", value);        // POWER
+  const bool found = read_field("/proc", "cpuinfo", "model name", value) || // x86
+                     read_field("/proc", "cpuinfo", "CPU part", value) ||   // Arm
+                     read_field("/proc", "cpuinfo", "cpu\t", value);        // POWER
   snprintf(name, size, "%.*s", (int)size - 1, found ? value : "unknown");
 }
 
 static double number_of_cpu(int cpu, const char *file, double otherwise) {
-  char path[128];
-  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/%s", cpu, file);
-  return host_read_number(path, "", otherwise);
+  char folder[64];
+  snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d", cpu);
+  return host_read_number(folder, file, "", otherwise);
 }
 
 static const char SIBLINGS[] = "topology/thread_siblings_list";
@@ -147,58 +150,51 @@ static double tightest_cgroup(const char *controller, double (*limit)(const char
   return tightest;
 }
 
-static double number_in(const char *folder, const char *file, const char *label, double otherwise) {
-  char path[PATH_MAX + 64];
-  snprintf(path, sizeof path, "%s/%s", folder, file);
-  return host_read_number(path, label, otherwise);
-}
-
 // Above memory.high a job is not killed, but it all but stops.
 static double memory_limit(const char *folder) {
-  return fmin(fmin(number_in(folder, "memory.max", "", INFINITY),
-                   number_in(folder, "memory.high", "", INFINITY)),
-              number_in(folder, "memory.limit_in_bytes", "", INFINITY));
+  return fmin(fmin(host_read_number(folder, "memory.max", "", INFINITY),
+                   host_read_number(folder, "memory.high", "", INFINITY)),
+              host_read_number(folder, "memory.limit_in_bytes", "", INFINITY));
 }
 
 // Cached files count as free, since the kernel drops them on demand.
 static double memory_left(const char *folder) {
-  return memory_limit(folder) - number_in(folder, "memory.stat", "anon ", 0) -
-         number_in(folder, "memory.stat", "total_rss ", 0);
+  return memory_limit(folder) - host_read_number(folder, "memory.stat", "anon ", 0) -
+         host_read_number(folder, "memory.stat", "total_rss ", 0);
 }
 
 static double cpu_quota(const char *folder) {
-  char path[PATH_MAX + 64], value[LINE_BYTES], *period = NULL;
-  snprintf(path, sizeof path, "%s/cpu.max", folder);
-  if (read_field(path, "", value)) {
+  char value[LINE_BYTES], *period = NULL;
+  if (read_field(folder, "cpu.max", "", value)) {
     const double quota = strtod(value, &period);
     return quota > 0 ? quota / strtod(period, NULL) : INFINITY;
   }
-  const double quota = number_in(folder, "cpu.cfs_quota_us", "", -1);
-  return quota > 0 ? quota / number_in(folder, "cpu.cfs_period_us", "", 1e5) : INFINITY;
+  const double quota = host_read_number(folder, "cpu.cfs_quota_us", "", -1);
+  return quota > 0 ? quota / host_read_number(folder, "cpu.cfs_period_us", "", 1e5) : INFINITY;
 }
 
 double host_memory_total(void) {
-  return fmin(KIB * host_read_number("/proc/meminfo", "MemTotal", INFINITY),
+  return fmin(KIB * host_read_number("/proc", "meminfo", "MemTotal", INFINITY),
               tightest_cgroup("memory", memory_limit));
 }
 
 double host_memory_available(void) {
-  return KIB * host_read_number("/proc/meminfo", "MemAvailable", INFINITY);
+  return KIB * host_read_number("/proc", "meminfo", "MemAvailable", INFINITY);
 }
 
 double host_commit_available(void) {
   enum { NEVER_OVERCOMMIT = 2 };
-  if (host_read_number("/proc/sys/vm/overcommit_memory", "", 0) != NEVER_OVERCOMMIT)
+  if (host_read_number("/proc/sys/vm", "overcommit_memory", "", 0) != NEVER_OVERCOMMIT)
     return INFINITY;
-  return KIB * (host_read_number("/proc/meminfo", "CommitLimit", INFINITY) -
-                host_read_number("/proc/meminfo", "Committed_AS", 0));
+  return KIB * (host_read_number("/proc", "meminfo", "CommitLimit", INFINITY) -
+                host_read_number("/proc", "meminfo", "Committed_AS", 0));
 }
 
 double host_cgroup_memory_available(void) { return tightest_cgroup("memory", memory_left); }
 double host_cgroup_cpus(void) { return tightest_cgroup("cpu", cpu_quota); }
 
 static double own_bytes(const char *label) {
-  return KIB * host_read_number("/proc/self/status", label, 0);
+  return KIB * host_read_number("/proc/self", "status", label, 0);
 }
 
 static double left_under(int resource, const char *used) {

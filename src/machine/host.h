@@ -4,8 +4,8 @@
 #include "base/types.h"
 
 // The number after `label` at the start of a line of the file; "" takes the first line.
-double host_read_number(const char *path, const char *label, double otherwise);
-bool host_has_line(const char *path, const char *label);
+double host_read_number(const char *folder, const char *file, const char *label, double otherwise);
+bool host_has_line(const char *folder, const char *file, const char *label);
 
 void host_processor_name(char *name, size_t size);
 int host_core_count(void);
