@@ -4,19 +4,13 @@
 #include "base/notes.h"
 #include "comm/comm.h"
 
-#include <sys/resource.h>
+#include <time.h>
 
 // In a shorter time, one turn of the scheduler would count as a busy node.
 static const double LEAST_SHARE = 0.8, SHORTEST_JUDGED = 0.25;
 
-static double seconds_of(struct timeval time) {
-  return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
-}
-
 CpuTime cpu_time_now(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return (CpuTime){seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), clock_seconds(), 0};
+  return (CpuTime){(double)clock() / CLOCKS_PER_SEC, clock_seconds(), 0};
 }
 
 CpuTime cpu_time_since(CpuTime started, int working_threads) {
