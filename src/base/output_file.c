@@ -76,12 +76,12 @@ static bool can_write(const char *path) {
   OutputFile file;
   if (!output_file_open(&file, path)) return false;
   // One byte finds a full disk or quota now, before the work.
-  const bool fits = fputc('\n', file.stream) != EOF && fflush(file.stream) == 0;
-  const int cause = errno;
+  const bool fits =
+      (fputc('\n', file.stream) != EOF && fflush(file.stream) == 0) || refuse(path, errno);
   fclose(file.stream);
   unlink(file.draft);
   interrupt_wait_for_disk(false);
-  return fits || refuse(path, cause);
+  return fits;
 }
 
 static bool replace_each_other(const char *a, const char *b) {
@@ -112,15 +112,12 @@ bool output_files_check(const char *const paths[], int count, const FileIdentity
 
 bool output_file_commit(OutputFile *file) {
   const bool drafted = file->draft[0];
-  bool written = fflush(file->stream) == 0 && !ferror(file->stream) &&
-                 (!drafted || fsync(fileno(file->stream)) == 0);
-  int cause = errno;
-  const bool closed = fclose(file->stream) == 0;
-  if (written && (!closed || (drafted && rename(file->draft, file->path)))) {
-    written = false;
-    cause = errno;
-  }
+  bool written = true;
+  if (fflush(file->stream) || ferror(file->stream) || (drafted && fsync(fileno(file->stream))))
+    written = refuse(file->path, errno);
+  if (fclose(file->stream) || (written && drafted && rename(file->draft, file->path)))
+    written = refuse(file->path, errno);
   if (!written && drafted) unlink(file->draft);
   interrupt_wait_for_disk(false);
-  return written || refuse(file->path, cause);
+  return written;
 }
