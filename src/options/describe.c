@@ -28,28 +28,25 @@ void options_print_help(FILE *stream) {
         stream);
 }
 
-static void write_setting(const Options *options, const OptionSpec *spec, Json *json) {
-  const void *field = (const char *)options + spec->value_at;
-  if (spec->kind == OPTION_INTEGER || spec->kind == OPTION_REAL) {
-    const double value =
-        spec->kind == OPTION_REAL ? *(const double *)field : (double)*(const int64_t *)field;
-    const bool given = *(const int *)((const char *)options + spec->given_at);
-    const bool unset = value == 0 && (spec->min > 0 || (!*spec->preset && !given));
-    json_number(json, spec->name, unset ? NAN : value);
-  } else if (spec->kind == OPTION_FLAG) {
-    json_bool(json, spec->name, *(const bool *)field);
-  } else if (spec->kind == OPTION_VIEWER) {
-    json_bool(json, spec->name, ((const Viewer *)field)->on);
-  } else if (spec->kind == OPTION_CHOICE) {
-    json_string(json, spec->name, spec->choices[*(const int *)field]);
-  } else if (spec->kind == OPTION_TEXT) {
-    json_string(json, spec->name, *(const char *)field ? field : NULL);
-  }
-}
-
 void options_write_json(const Options *options, Json *json) {
-  for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++)
-    write_setting(options, spec, json);
+  for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++) {
+    const void *field = (const char *)options + spec->value_at;
+    if (spec->kind == OPTION_INTEGER || spec->kind == OPTION_REAL) {
+      const double value =
+          spec->kind == OPTION_REAL ? *(const double *)field : (double)*(const int64_t *)field;
+      const bool given = *(const int *)((const char *)options + spec->given_at);
+      const bool unset = value == 0 && (spec->min > 0 || (!*spec->preset && !given));
+      json_number(json, spec->name, unset ? NAN : value);
+    } else if (spec->kind == OPTION_FLAG) {
+      json_bool(json, spec->name, *(const bool *)field);
+    } else if (spec->kind == OPTION_VIEWER) {
+      json_bool(json, spec->name, ((const Viewer *)field)->on);
+    } else if (spec->kind == OPTION_CHOICE) {
+      json_string(json, spec->name, spec->choices[*(const int *)field]);
+    } else if (spec->kind == OPTION_TEXT) {
+      json_string(json, spec->name, *(const char *)field ? field : NULL);
+    }
+  }
 }
 
 static int print_if_unused(FILE *stream, const char *name, bool given, bool used) {

@@ -21,8 +21,7 @@ static bool parse_flag(const char *text, bool *value) {
 static bool parse_number(const char *text, double *value) {
   char copy[64], *end = NULL;
   const size_t length = strlen(text);
-  if (length == 0 || length >= sizeof copy || strspn(text, "0123456789+-.eEdD") != length)
-    return false;
+  if (length >= sizeof copy || strspn(text, "0123456789+-.eEdD") != length) return false;
   memcpy(copy, text, length + 1);
   char *exponent = strpbrk(copy, "dD");
   if (exponent) *exponent = 'e';
