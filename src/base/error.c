@@ -1,7 +1,6 @@
 #include "base/error.h"
 
-#include "base/text.h"
-
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,8 +11,10 @@ static void (*abort_handler)(Status);
 bool error_raise(Status status, const char *format, ...) {
   if (first_status != STATUS_VALID) return false;
   first_status = status;
-  first_message[0] = '\0';
-  APPEND_ARGUMENTS(first_message, format);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(first_message, sizeof first_message, format, arguments);
+  va_end(arguments);
   return false;
 }
 
@@ -23,8 +24,11 @@ void error_clear(void) { first_status = STATUS_VALID; }
 void error_set_abort_handler(void (*handler)(Status)) { abort_handler = handler; }
 
 void error_abort(Status status, const char *format, ...) {
-  char message[sizeof first_message] = "";
-  APPEND_ARGUMENTS(message, format);
+  char message[sizeof first_message];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
   fprintf(stderr, "halocg: %s\n", message);
   error_end_job(status);
 }

@@ -1,7 +1,7 @@
 // Building and matching texts.
 #pragma once
 
-#include "base/types.h"
+#include "base/error.h"
 
 #include <fnmatch.h>
 #include <regex.h>
@@ -28,10 +28,11 @@ static inline bool matches_any(const char *name, const char *patterns) {
   return false;
 }
 
-// An extended regular expression. Letter case is ignored.
+// An extended regular expression. Letter case is ignored. Ends the job rather than guess.
 static inline bool matches_expression(const char *text, const char *pattern) {
   regex_t compiled;
-  if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB)) return true;
+  if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB))
+    error_abort(STATUS_REFUSED, "out of memory: cannot compile a regular expression");
   const bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
   regfree(&compiled);
   return found;

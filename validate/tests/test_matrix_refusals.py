@@ -8,7 +8,7 @@ import struct
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from harness import run, sanitized, shared_matrix
+from harness import build, run, sanitized, shared_matrix
 from matrices import market_text, petsc_bytes, save
 
 
@@ -226,3 +226,9 @@ def test_indefiniteness_is_reported(variant, tier, tmp_path):
     assert done.result["solve"]["reason"] == "DIVERGED_INDEFINITE_MAT"
     assert "indefinite" in done.line("Validation")
     assert "FOM" not in done.out
+
+
+def test_a_pattern_that_cannot_be_compiled_does_not_blame_the_file(tmp_path):
+    env = {"LD_PRELOAD": build(target="shims/failed_regcomp.so")}
+    message = refusal(save(tmp_path, "\n" + GOOD), status=3, env=env)
+    assert "out of memory" in message and "Boeing" not in message
