@@ -47,8 +47,8 @@ static bool survey_market(const InputFile *file, const Partition *partition, Sha
     for (int i = 0; i < count; i++)
       share_tally(&shares[cached_owner(&owner, batch[i].row)], &batch[i], 1);
   return market_close(&reader, start) && market_check_count(&reader, 0, 1, start) &&
-         market_check_triangles(file, start.lines + reader.upper_line,
-                                start.lines + reader.lower_line);
+         market_check_triangles(file, (double)start.lines + reader.upper_line,
+                                (double)start.lines + reader.lower_line);
 }
 
 static bool survey_petsc(const InputFile *file, Share *shares, int ranks) {

@@ -113,8 +113,9 @@ static void count_market(CountedFile *counted) {
   comm_exit_on_error();
   market_check_count(&reader, team->rank, team->size, before);
   comm_exit_on_error();
-  market_check_triangles(file, comm_min(team, before.lines + reader.upper_line),
-                         comm_min(team, before.lines + reader.lower_line));
+  const double upper_line = comm_min(team, (double)before.lines + reader.upper_line);
+  const double lower_line = comm_min(team, (double)before.lines + reader.lower_line);
+  market_check_triangles(file, upper_line, lower_line);
 }
 
 static void load_market(CountedFile *counted) {

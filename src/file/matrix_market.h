@@ -15,7 +15,7 @@ typedef struct {
   TextLines lines;
   bool with_values;              // false skips them, unchecked
   int64_t entries;               // read so far, without mirror images
-  double upper_line, lower_line; // of a half-stored matrix's first entry there, or infinite
+  double upper_line, lower_line; // of each triangle's first entry if half-stored, or infinite
   char fault[256];               // what is wrong with the last line read; reading stops there
 } MarketReader;
 
