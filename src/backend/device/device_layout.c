@@ -259,7 +259,3 @@ void device_layout_multiply(const DeviceLayout *device, const ProductLoops *loop
   multiply_split_csr(device, PASS_CSR, loops, call);
   multiply_split_csr(device, PASS_CROWDED, loops, call);
 }
-
-KernelCall clear_before_product(const DeviceLayout *device, const ProductCall *call) {
-  return (KernelCall){KERNEL_SET, device->arrays.rows, {.y = call->output.y}, .live = NULL};
-}

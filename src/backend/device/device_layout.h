@@ -69,8 +69,6 @@ void device_layout_destroy(DeviceLayout *device);
 static inline bool layout_is_for_library(const Layout *layout) {
   return layout->kind && layout->kind->for_library;
 }
-// For a library, which may leave y unwritten for an empty matrix.
-KernelCall clear_before_product(const DeviceLayout *device, const ProductCall *call);
 
 typedef struct {
   void (*listed)(const DeviceLayout *device, const ProductCall *call); // never adds

@@ -13,12 +13,66 @@ void release(MemorySpace space, void *block);
 void copy(Queue queue, CopyDirection direction, void *to, const void *from, size_t bytes);
 void order(Queue later, Queue earlier);
 void wait_for(Queue queue);
-Matrix *matrix_create(Layout *layout);
-void matrix_destroy(Matrix *matrix);
-void multiply(const ProductCall *call);
 void pack(Queue queue, const PackCall *call);
 void run_kernel(const KernelCall *call);
 void advance(Scalars *live, unsigned steps);
+
+extern ProductLoops product_loops; // not const, or hipcc would want it on the device too
+void prepare_product_loops(const DeviceLayout *device);
+
+struct LibraryProduct {
+  bool reads_y = false;
+  virtual ~LibraryProduct() = default;
+  virtual void multiply(const double *x, double *y) = 0;
+};
+LibraryProduct *library_product_create(const Layout *layout);
+
+// A back end without a device promises that each call's work is done when it returns.
+inline void finish_if_on_host() {
+  if (!backend.on_device) wait_for(QUEUE_COMPUTE);
+}
+
+struct DeviceMatrix {
+  DeviceLayout device;
+  LibraryProduct *library; // NULL for halocg's own kernels, and for an empty block
+};
+
+inline Matrix *matrix_create(Layout *given) {
+  auto *matrix = new DeviceMatrix{device_layout_create(&backend, given, cache_bytes), nullptr};
+  const Layout *layout = &matrix->device.layout;
+  if (!layout_is_for_library(layout))
+    prepare_product_loops(&matrix->device);
+  else if (layout->block.nonzeros)
+    matrix->library = library_product_create(layout);
+  return reinterpret_cast<Matrix *>(matrix);
+}
+
+inline void matrix_destroy(Matrix *opaque) {
+  auto *matrix = reinterpret_cast<DeviceMatrix *>(opaque);
+  delete matrix->library;
+  device_layout_destroy(&matrix->device);
+  delete matrix;
+}
+
+// A library may leave y unwritten for an empty matrix.
+inline void multiply_by_library(const DeviceMatrix *matrix, const ProductCall *call) {
+  KernelCall clear = {KERNEL_SET, matrix->device.arrays.rows, {}, nullptr, nullptr};
+  clear.operands.y = call->output.y;
+  if (!matrix->library || matrix->library->reads_y) run_kernel(&clear);
+  if (matrix->library) matrix->library->multiply(call->x, call->output.y);
+  KernelCall sums = sums_after_product(call, matrix->device.arrays.rows);
+  sums.operands.unfinished = matrix->device.unfinished[PASS_LISTED];
+  if (call->sums) run_kernel(&sums);
+}
+
+inline void multiply(const ProductCall *call) {
+  const auto *matrix = reinterpret_cast<const DeviceMatrix *>(call->matrix);
+  if (layout_is_for_library(&matrix->device.layout))
+    multiply_by_library(matrix, call);
+  else
+    device_layout_multiply(&matrix->device, &product_loops, call);
+  finish_if_on_host();
+}
 
 inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::layout_for) layouts) {
   Backend table = {};

@@ -74,12 +74,7 @@ void sums_finish();
 bool kernels_fit_device();
 
 // library_product.cu
-struct LibraryProduct;
 extern const bool has_sliced_ell;
-bool library_reads_y(const Layout *layout);
-LibraryProduct *library_product_create(const Layout *layout);
-void library_product_destroy(LibraryProduct *product);
-void library_multiply(LibraryProduct *product, const double *x, double *y);
 
 // nccl.cu
 extern const Communicator nccl_communicator;

@@ -42,86 +42,81 @@ static const char *remedy_for(SPARSE(Status_t) status) {
 
 const bool has_sliced_ell = HAS_SLICED_ELL;
 
-struct LibraryProduct {
-  SPARSE(Handle_t) handle;
-  SPARSE(SpMatDescr_t) matrix;
-  SPARSE(DnVecDescr_t) x, y;
-  SPARSE(SpMVAlg_t) algorithm;
-  void *workspace; // holds what preprocessing found, so it belongs to this matrix alone
-};
-
-// The three stages take the same arguments but for the last.
-template <typename Stage, typename Last>
-static void run_stage(Stage stage, const LibraryProduct *product, Last last) {
-  const double one = 1, zero = 0;
-  SPARSE_CHECK(stage(product->handle, SPARSE_CONSTANT(OPERATION_NON_TRANSPOSE), &one,
-                     product->matrix, product->x, &zero, product->y, REAL_64, product->algorithm,
-                     last));
-}
-
 static bool is_csr(const Layout *layout) { return layout->kind->lay_out == csr_layout.lay_out; }
 
-static void describe_matrix(LibraryProduct *product, const Layout *layout) {
-  void *const *array = layout->array;
-  const BlockFacts &block = layout->block;
-  const auto index =
-      has_wide_starts(layout) ? SPARSE_CONSTANT(INDEX_64I) : SPARSE_CONSTANT(INDEX_32I);
-#if HAS_SLICED_ELL
-  if (!is_csr(layout)) {
-    const int64_t padded = layout->before[layout->chunks].array[CSR_VALUE];
-    product->algorithm = CUSPARSE_SPMV_SELL_ALG1;
-    SPARSE_CHECK(cusparseCreateSlicedEll(&product->matrix, block.rows, layout->columns,
-                                         block.nonzeros, padded, SLICED_ELL_HEIGHT,
-                                         array[CSR_START], array[CSR_COLUMN], array[CSR_VALUE],
-                                         index, index, CUSPARSE_INDEX_BASE_ZERO, REAL_64));
-    return;
+class SparseProduct : public LibraryProduct {
+  SPARSE(Handle_t) handle;
+  SPARSE(SpMatDescr_t) matrix;
+  SPARSE(DnVecDescr_t) input, output;
+  SPARSE(SpMVAlg_t) algorithm;
+  void *workspace; // holds what preprocessing found, so it belongs to this matrix alone
+
+  // The three stages take the same arguments but for the last.
+  template <typename Stage, typename Last> void run_stage(Stage stage, Last last) {
+    const double one = 1, zero = 0;
+    SPARSE_CHECK(stage(handle, SPARSE_CONSTANT(OPERATION_NON_TRANSPOSE), &one, matrix, input, &zero,
+                       output, REAL_64, algorithm, last));
   }
+
+  void describe_matrix(const Layout *layout) {
+    void *const *array = layout->array;
+    const BlockFacts &block = layout->block;
+    const auto index =
+        has_wide_starts(layout) ? SPARSE_CONSTANT(INDEX_64I) : SPARSE_CONSTANT(INDEX_32I);
+#if HAS_SLICED_ELL
+    if (!is_csr(layout)) {
+      const int64_t padded = layout->before[layout->chunks].array[CSR_VALUE];
+      algorithm = CUSPARSE_SPMV_SELL_ALG1;
+      SPARSE_CHECK(cusparseCreateSlicedEll(&matrix, block.rows, layout->columns, block.nonzeros,
+                                           padded, SLICED_ELL_HEIGHT, array[CSR_START],
+                                           array[CSR_COLUMN], array[CSR_VALUE], index, index,
+                                           CUSPARSE_INDEX_BASE_ZERO, REAL_64));
+      return;
+    }
 #endif
-  product->algorithm =
-      options->repeatable_spmv ? SPARSE_CONSTANT(SPMV_CSR_ALG2) : SPARSE_CONSTANT(SPMV_CSR_ALG1);
-  SPARSE_CHECK(SPARSE(CreateCsr)(&product->matrix, block.rows, layout->columns, block.nonzeros,
-                                 array[CSR_START], array[CSR_COLUMN], array[CSR_VALUE], index,
-                                 index, SPARSE_CONSTANT(INDEX_BASE_ZERO), REAL_64));
-}
+    algorithm =
+        options->repeatable_spmv ? SPARSE_CONSTANT(SPMV_CSR_ALG2) : SPARSE_CONSTANT(SPMV_CSR_ALG1);
+    SPARSE_CHECK(SPARSE(CreateCsr)(&matrix, block.rows, layout->columns, block.nonzeros,
+                                   array[CSR_START], array[CSR_COLUMN], array[CSR_VALUE], index,
+                                   index, SPARSE_CONSTANT(INDEX_BASE_ZERO), REAL_64));
+  }
 
-bool library_reads_y(const Layout *layout) {
-  return layout->block.longest_row > LONGEST_OVERWRITTEN_ROW;
-}
-
-LibraryProduct *library_product_create(const Layout *layout) {
-  LibraryProduct *product = new LibraryProduct();
-  SPARSE_CHECK(SPARSE(Create)(&product->handle));
-  SPARSE_CHECK(SPARSE(SetStream)(product->handle, streams[QUEUE_COMPUTE]));
-  describe_matrix(product, layout);
-  // Preparing needs vectors, though not the ones that are multiplied later.
-  void *x = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->columns);
-  void *y = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->block.rows);
-  SPARSE_CHECK(SPARSE(CreateDnVec)(&product->x, layout->columns, x, REAL_64));
-  SPARSE_CHECK(SPARSE(CreateDnVec)(&product->y, layout->block.rows, y, REAL_64));
-  size_t bytes = 0;
-  run_stage(SPARSE(SpMV_bufferSize), product, &bytes);
-  product->workspace = allocate(MEMORY_DEVICE, bytes);
+public:
+  explicit SparseProduct(const Layout *layout) {
+    reads_y = layout->block.longest_row > LONGEST_OVERWRITTEN_ROW;
+    SPARSE_CHECK(SPARSE(Create)(&handle));
+    SPARSE_CHECK(SPARSE(SetStream)(handle, streams[QUEUE_COMPUTE]));
+    describe_matrix(layout);
+    // Preparing needs vectors, though not the ones that are multiplied later.
+    void *x = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->columns);
+    void *y = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->block.rows);
+    SPARSE_CHECK(SPARSE(CreateDnVec)(&input, layout->columns, x, REAL_64));
+    SPARSE_CHECK(SPARSE(CreateDnVec)(&output, layout->block.rows, y, REAL_64));
+    size_t bytes = 0;
+    run_stage(SPARSE(SpMV_bufferSize), &bytes);
+    workspace = allocate(MEMORY_DEVICE, bytes);
 #if HAS_PREPROCESS
-  if (is_csr(layout)) run_stage(SPARSE(SpMV_preprocess), product, product->workspace);
+    if (is_csr(layout)) run_stage(SPARSE(SpMV_preprocess), workspace);
 #endif
-  release(MEMORY_DEVICE, x);
-  release(MEMORY_DEVICE, y);
-  return product;
-}
+    release(MEMORY_DEVICE, x);
+    release(MEMORY_DEVICE, y);
+  }
 
-void library_product_destroy(LibraryProduct *product) {
-  release(MEMORY_DEVICE, product->workspace);
-  SPARSE_CHECK(SPARSE(DestroyDnVec)(product->x));
-  SPARSE_CHECK(SPARSE(DestroyDnVec)(product->y));
-  SPARSE_CHECK(SPARSE(DestroySpMat)(product->matrix));
-  SPARSE_CHECK(SPARSE(Destroy)(product->handle));
-  delete product;
-}
+  ~SparseProduct() override {
+    release(MEMORY_DEVICE, workspace);
+    SPARSE_CHECK(SPARSE(DestroyDnVec)(input));
+    SPARSE_CHECK(SPARSE(DestroyDnVec)(output));
+    SPARSE_CHECK(SPARSE(DestroySpMat)(matrix));
+    SPARSE_CHECK(SPARSE(Destroy)(handle));
+  }
 
-void library_multiply(LibraryProduct *product, const double *x, double *y) {
-  SPARSE_CHECK(SPARSE(DnVecSetValues)(product->x, const_cast<double *>(x)));
-  SPARSE_CHECK(SPARSE(DnVecSetValues)(product->y, y));
-  run_stage(SPARSE(SpMV), product, product->workspace);
-}
+  void multiply(const double *x, double *y) override {
+    SPARSE_CHECK(SPARSE(DnVecSetValues)(input, const_cast<double *>(x)));
+    SPARSE_CHECK(SPARSE(DnVecSetValues)(output, y));
+    run_stage(SPARSE(SpMV), workspace);
+  }
+};
+
+LibraryProduct *library_product_create(const Layout *layout) { return new SparseProduct(layout); }
 
 } // namespace GPU_NAMESPACE

@@ -9,11 +9,6 @@ namespace GPU_NAMESPACE {
 // the next, which undoes the batches.
 enum { RESIDENT_BLOCKS = 4 };
 
-struct GpuMatrix {
-  DeviceLayout layout;
-  LibraryProduct *library; // NULL for halocg's own kernels, and for an empty block
-};
-
 struct Sweep {
   const double *x;
   RowOutput output;
@@ -99,38 +94,13 @@ static void launch_rows(const DeviceCsr *csr, const ProductCall *call) {
          QUEUE_COMPUTE, *csr, csr_passes(*csr), sweep_of(call, blocks));
 }
 
-Matrix *matrix_create(Layout *given) {
-  GpuMatrix *matrix = new GpuMatrix{device_layout_create(&backend, given, cache_bytes), nullptr};
-  const Layout *layout = &matrix->layout.layout;
-  if (layout_is_for_library(layout)) {
-    if (layout->block.nonzeros) matrix->library = library_product_create(layout);
-  } else {
-    int64_t blocks = blocks_for(layout->block.rows);
-    for (const SplitCsr &csr : {matrix->layout.csr, matrix->layout.crowded})
-      blocks += csr_blocks(csr.rows) + csr_blocks(csr.piece_totals);
-    sums_make_room(SUM_COUNT * blocks);
-  }
-  return reinterpret_cast<Matrix *>(matrix);
-}
+ProductLoops product_loops = {launch_listed, launch_rows<>};
 
-void matrix_destroy(Matrix *opaque) {
-  GpuMatrix *matrix = reinterpret_cast<GpuMatrix *>(opaque);
-  if (matrix->library) library_product_destroy(matrix->library);
-  device_layout_destroy(&matrix->layout);
-  delete matrix;
-}
-
-void multiply(const ProductCall *call) {
-  const GpuMatrix *matrix = reinterpret_cast<const GpuMatrix *>(call->matrix);
-  const Layout *layout = &matrix->layout.layout;
-  const ProductLoops loops = {launch_listed, launch_rows<>};
-  if (!layout_is_for_library(layout)) return device_layout_multiply(&matrix->layout, &loops, call);
-  const KernelCall clear = clear_before_product(&matrix->layout, call);
-  if (!matrix->library || library_reads_y(layout)) run_kernel(&clear);
-  if (matrix->library) library_multiply(matrix->library, call->x, call->output.y);
-  KernelCall sums = sums_after_product(call, layout->block.rows);
-  sums.operands.unfinished = matrix->layout.unfinished[PASS_LISTED];
-  if (call->sums) run_kernel(&sums);
+void prepare_product_loops(const DeviceLayout *device) {
+  int64_t blocks = blocks_for(device->arrays.rows);
+  for (const SplitCsr &csr : {device->csr, device->crowded})
+    blocks += csr_blocks(csr.rows) + csr_blocks(csr.piece_totals);
+  sums_make_room(SUM_COUNT * blocks);
 }
 
 } // namespace GPU_NAMESPACE

@@ -1,5 +1,5 @@
-// The Kokkos back end's memory, queues and matrices. Kokkos has neither events nor graphs that
-// every execution space shares, so queues are ordered, and logged events timed, by fences.
+// The Kokkos back end's memory and queues. Kokkos has neither events nor graphs that every
+// execution space shares, so queues are ordered, and logged events timed, by fences.
 #include "backend/kokkos/kokkos.hpp"
 
 #if defined(KOKKOS_ENABLE_HIP)
@@ -10,7 +10,6 @@
 #include "backend/device/select_device.h"
 #endif
 
-#include <memory>
 #include <vector>
 
 namespace on_kokkos {
@@ -31,10 +30,6 @@ const Space &space_of(Queue queue) { return spaces[queue]; }
 void wait_for(Queue queue) { spaces[queue].fence(); }
 
 void order(Queue, Queue earlier) { wait_for(earlier); }
-
-void finish_if_on_host() {
-  if (ON_HOST) wait_for(QUEUE_COMPUTE);
-}
 
 #ifdef GPU
 // Some releases of Kokkos allocate from a stream's pool, whose memory an MPI such as Cray's cannot
@@ -168,40 +163,8 @@ void close_device() {
   Kokkos::finalize();
 }
 
-struct KokkosMatrix {
-  DeviceLayout layout;
-  std::unique_ptr<LibraryProduct> library; // empty for halocg's own kernels
-};
-
 static const LayoutKind *layout_for(Format format, Tier tier) {
   return device_layout_for(format, tier, &kokkos_csr_layout);
-}
-
-Matrix *matrix_create(Layout *given) {
-  auto *matrix = new KokkosMatrix{device_layout_create(&backend, given, cache_bytes), nullptr};
-  const Layout *layout = &matrix->layout.layout;
-  if (layout_is_for_library(layout) && layout->block.nonzeros)
-    matrix->library.reset(library_product_create(layout));
-  return reinterpret_cast<Matrix *>(matrix);
-}
-
-void matrix_destroy(Matrix *opaque) {
-  const std::unique_ptr<KokkosMatrix> matrix(reinterpret_cast<KokkosMatrix *>(opaque));
-  matrix->library.reset();
-  device_layout_destroy(&matrix->layout);
-}
-
-// Kokkos Kernels serves the baseline tier alone, which asks for no dot product.
-void multiply(const ProductCall *call) {
-  const auto *matrix = reinterpret_cast<const KokkosMatrix *>(call->matrix);
-  const KernelCall clear = clear_before_product(&matrix->layout, call);
-  if (matrix->library)
-    matrix->library->multiply(call->x, call->output.y);
-  else if (layout_is_for_library(&matrix->layout.layout))
-    run_kernel(&clear);
-  else
-    device_layout_multiply(&matrix->layout, &product_loops, call);
-  finish_if_on_host();
 }
 
 extern "C" {

@@ -20,21 +20,8 @@ using Device = Kokkos::Device<Space, Memory>;
 using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
 constexpr bool ON_HOST = std::is_same_v<Memory, Kokkos::HostSpace>;
 
-struct LibraryProduct {
-  virtual ~LibraryProduct() = default;
-  virtual void multiply(const double *x, double *y) = 0;
-};
-
 // kokkos.cpp
 extern double *spare_sums; // in `Memory`
 const Space &space_of(Queue queue);
-// A back end without a device promises that each call's work is done when it returns.
-void finish_if_on_host();
-
-// loops.cpp
-extern ProductLoops product_loops; // not const, or hipcc would want it on the device too
-
-// library_product.cpp
-LibraryProduct *library_product_create(const Layout *layout);
 
 } // namespace on_kokkos

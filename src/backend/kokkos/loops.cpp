@@ -241,5 +241,6 @@ static void run_rows(const DeviceCsr *csr, const ProductCall *call) {
 }
 
 ProductLoops product_loops = {run_listed, run_rows};
+void prepare_product_loops(const DeviceLayout *) {}
 
 } // namespace on_kokkos
