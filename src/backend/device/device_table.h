@@ -3,8 +3,8 @@
 #pragma once
 
 extern const Backend &backend;
-extern const Options *options;
-extern double cache_bytes; // as in DeviceInfo
+inline const Options *options;
+inline double cache_bytes; // as in DeviceInfo
 
 bool open_device(const Options *given, int node_rank, int node_ranks, DeviceInfo *info);
 void close_device();

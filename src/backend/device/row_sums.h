@@ -8,11 +8,14 @@
 #include "layout/sell.h"
 #include "layout/strips.h"
 
-// A back end may define these: a load that will not be repeated, and whether to unroll a loop.
+// A load that will not be repeated, which a back end may define.
 #ifndef READ_ONCE
 #define READ_ONCE(pointer) (*(pointer))
 #endif
-#ifndef UNROLLED
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
+#else
 #define UNROLLED
 #define NOT_UNROLLED
 #endif

@@ -5,8 +5,6 @@
 
 #define KERNEL_FUNCTION static __device__ __forceinline__
 #define READ_ONCE(pointer) GPU_READ_ONCE(pointer)
-#define UNROLLED _Pragma("unroll")
-#define NOT_UNROLLED _Pragma("unroll 1")
 #include "backend/device/for_cxx.h"
 
 #ifndef LAUNCH_KERNEL
@@ -23,7 +21,7 @@ namespace GPU_NAMESPACE {
 enum { BLOCK = BLOCK_ROWS, GROUP = 32, WIDEST_WARP = 64 };
 enum { MOST_VECTOR_BLOCKS = 8192 };
 
-extern GPU(Stream_t) streams[2];
+inline GPU(Stream_t) streams[2];
 
 inline int blocks_for(int64_t threads, int64_t most = INT32_MAX) {
   return (int)max64(1, min64(ceil_div(threads, BLOCK), most));

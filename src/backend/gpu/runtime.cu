@@ -12,9 +12,6 @@
 
 namespace GPU_NAMESPACE {
 
-const Options *options;
-double cache_bytes;
-GPU(Stream_t) streams[2];
 static GPU(Event_t) reached[2], marks[DEVICE_MARKS];
 
 static void mark(int index) {

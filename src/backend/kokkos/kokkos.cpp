@@ -10,8 +10,6 @@
 #include "backend/device/select_device.h"
 #endif
 
-#include <vector>
-
 namespace on_kokkos {
 
 #if KOKKOS_VERSION >= 40000
@@ -21,12 +19,8 @@ using Pinned = Kokkos::HostSpace;
 static_assert(ON_HOST, "on a device, halocg needs Kokkos 4 or later");
 #endif
 
-const Options *options;
-double cache_bytes, *spare_sums;
-static std::vector<Space> spaces; // by queue
 static double marks[DEVICE_MARKS];
 
-const Space &space_of(Queue queue) { return spaces[queue]; }
 void wait_for(Queue queue) { spaces[queue].fence(); }
 
 void order(Queue, Queue earlier) { wait_for(earlier); }

@@ -2,12 +2,9 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <vector>
 
 #define KERNEL_FUNCTION static KOKKOS_INLINE_FUNCTION
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
-#define UNROLLED _Pragma("unroll")
-#define NOT_UNROLLED _Pragma("unroll 1")
-#endif
 #include "backend/device/for_cxx.h"
 
 namespace on_kokkos {
@@ -20,8 +17,7 @@ using Device = Kokkos::Device<Space, Memory>;
 using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
 constexpr bool ON_HOST = std::is_same_v<Memory, Kokkos::HostSpace>;
 
-// kokkos.cpp
-extern double *spare_sums; // in `Memory`
-const Space &space_of(Queue queue);
+inline std::vector<Space> spaces; // by queue
+inline double *spare_sums;        // in `Memory`
 
 } // namespace on_kokkos

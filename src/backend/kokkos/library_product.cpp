@@ -43,7 +43,7 @@ public:
     const Input input(x, (size_t)matrix.numCols());
     const Output output(y, (size_t)matrix.numRows());
 #ifdef HAS_HANDLE
-    KokkosSparse::spmv(space_of(QUEUE_COMPUTE), &handle, "N", 1.0, matrix, input, 0.0, output);
+    KokkosSparse::spmv(spaces[QUEUE_COMPUTE], &handle, "N", 1.0, matrix, input, 0.0, output);
 #else
     KokkosSparse::spmv(controls, "N", 1.0, matrix, input, 0.0, output);
 #endif

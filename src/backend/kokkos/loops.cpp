@@ -17,7 +17,7 @@ constexpr bool TEAMS_CAN_SUM = true;
 #endif
 
 static Range range(int64_t length, Queue queue = QUEUE_COMPUTE) {
-  return Range(space_of(queue), 0, length);
+  return Range(spaces[queue], 0, length);
 }
 
 template <int COUNT> struct Sums {
@@ -200,7 +200,7 @@ template <typename Row, int SUMS>
 static void run_row_loop(const DeviceLayout *device, const ProductCall *call) {
   const DeviceArrays &matrix = device->arrays;
   const Sweep sweep = {call->x, call->output, call->live};
-  const RowRange rows(space_of(QUEUE_COMPUTE), 0, ceil_div(matrix.rows, BLOCK_ROWS) * BLOCK_ROWS);
+  const RowRange rows(spaces[QUEUE_COMPUTE], 0, ceil_div(matrix.rows, BLOCK_ROWS) * BLOCK_ROWS);
   if (ON_HOST && device->gathers)
     return run("slices", range(ceil_div(matrix.rows, SLICE_ROWS)),
                GatherSliceLoop<SUMS>{sweep, matrix}, call->sums);
@@ -232,7 +232,7 @@ template <int SUMS> static void run_csr_loop(const DeviceCsr *csr, const Product
   if (ON_HOST || (totals && !TEAMS_CAN_SUM))
     run("csr", range(csr->stored_rows), loop, totals);
   else
-    run("csr", Teams(space_of(QUEUE_COMPUTE), teams, rows_a_team, csr->lanes), loop, totals);
+    run("csr", Teams(spaces[QUEUE_COMPUTE], teams, rows_a_team, csr->lanes), loop, totals);
   if (adds_sums) Kokkos::parallel_for("add", range(SUMS), AddSums{call->sums, spare_sums});
 }
 
