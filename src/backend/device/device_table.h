@@ -74,6 +74,16 @@ inline void multiply(const ProductCall *call) {
   finish_if_on_host();
 }
 
+// By name, since CUDA's header for these is a package of its own, and rocprofv3 preloads ROCTx.
+inline void profile(bool on) {
+  enum { ALL_THREADS = 0 };
+  void *cuda = dlsym(RTLD_DEFAULT, on ? "cudaProfilerStart" : "cudaProfilerStop");
+  void *roctx = dlsym(RTLD_DEFAULT, on ? "roctxProfilerResume" : "roctxProfilerPause");
+  if (backend.vendor == VENDOR_NVIDIA && cuda) reinterpret_cast<int (*)()>(cuda)();
+  if (backend.vendor == VENDOR_AMD && roctx)
+    reinterpret_cast<int (*)(uint64_t)>(roctx)(ALL_THREADS);
+}
+
 inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::layout_for) layouts) {
   Backend table = {};
   table.on_device = on_device;
@@ -94,6 +104,6 @@ inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::lay
   table.vendor = vendor;
   table.advance = advance;
   table.energy_joules = gpu_energy_joules;
-  table.profile = [](bool on) { gpu_profile(backend.vendor, on); };
+  table.profile = profile;
   return table;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 // The system's headers come first because they bring C++ of their own.
+#include <dlfcn.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,7 +12,6 @@
 
 extern "C" {
 #include "backend/device/energy.h"
-#include "backend/device/profiler.h"
 #include "backend/device/row_sums.h"
 #include "base/clock.h"
 #include "base/error.h"

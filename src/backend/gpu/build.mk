@@ -31,7 +31,7 @@ cuda_targets = $(foreach arch,$(1),-gencode arch=compute_$(arch),code=sm_$(arch)
 CUDA_INCLUDES = $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_ROOT)/include) $(CUDA_MATH:%=%/include))
 
 ifneq ($(filter 1,$(CUDA) $(HIP) $(KOKKOS)),)
-SOURCES += src/backend/device/energy.c src/backend/device/profiler.c
+SOURCES += src/backend/device/energy.c
 LDLIBS_FOR_CXX = -lstdc++ -ldl
 # The job scripts find these in the executable, and load the same versions.
 TOOLCHAIN_MODULES := $(filter $(addsuffix /%,rocm cuda cudatoolkit nccl PrgEnv-gnu gcc spectrum-mpi), \

@@ -4,9 +4,7 @@
 #include "backend/device/allocate.h"
 #include "backend/device/select_device.h"
 
-#ifdef WITH_HIP
-#include <dlfcn.h>
-#else
+#ifndef WITH_HIP
 #include <nvtx3/nvToolsExt.h>
 #endif
 

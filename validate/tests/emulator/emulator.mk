@@ -3,7 +3,7 @@
 ifeq ($(EMULATED),1)
 EMULATOR := validate/tests/emulator
 DEVICE_SOURCES := $(wildcard src/backend/gpu/*.cu)
-SOURCES += src/backend/device/energy.c src/backend/device/profiler.c
+SOURCES += src/backend/device/energy.c
 OBJECTS += $(patsubst %,$(BUILD)/%.emulated.o,$(DEVICE_SOURCES) $(wildcard $(EMULATOR)/*.cpp)) \
   $(DEVICE_SOURCES:%=$(BUILD)/%.emulated-hip.o)
 LIBRARIES += -lstdc++ -ldl -Wl,--wrap=clock_gettime
