@@ -96,11 +96,10 @@ Halo *halo_create(const Backend *backend, const Options *options, HaloPlan *plan
 void halo_destroy(Halo *halo) {
   if (halo->communicator) halo->communicator->close();
   for (int i = 0; i < halo->request_count; i++) MPI_Request_free(&halo->requests[i]);
-  RELEASE(halo->requests, halo->statuses);
   buffer_destroy(halo->backend, &halo->ghosts);
   buffer_destroy(halo->backend, &halo->outgoing);
   if (halo->backend->on_device) halo->backend->release(MEMORY_DEVICE, halo->send_rows);
-  halo_plan_destroy(&halo->plan);
+  RELEASE(halo->plan.from, halo->plan.to, halo->plan.send_rows, halo->requests, halo->statuses);
   memory_release(halo);
 }
 

@@ -83,8 +83,3 @@ HaloPlan halo_plan_create(const Ghosts *ghosts, const Partition *partition) {
   RELEASE(asking, wanted);
   return plan;
 }
-
-void halo_plan_destroy(HaloPlan *plan) {
-  RELEASE(plan->from, plan->to, plan->send_rows);
-  *plan = (HaloPlan){0};
-}

@@ -19,4 +19,3 @@ typedef struct {
 
 // Collective over the team. A rank's cost depends on its neighbours, not on the size of the job.
 HaloPlan halo_plan_create(const Ghosts *ghosts, const Partition *partition);
-void halo_plan_destroy(HaloPlan *plan);
