@@ -129,8 +129,9 @@ int partition_middle_rank(const Partition *partition) {
   return partition_owner(partition, partition_row_of_point(partition, centre));
 }
 
-Box partition_box(const Partition *partition, int rank) {
-  return find_cell(partition, BY_RANK, (int64_t[]){rank}).box;
+Cell partition_frame(const Partition *partition, int rank) {
+  if (partition->kind != PARTITION_BOX) return (Cell){rank, 0, partition->grid};
+  return find_cell(partition, BY_RANK, (int64_t[]){rank});
 }
 
 Cell partition_cell_at(const Partition *partition, const int64_t point[3]) {

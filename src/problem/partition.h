@@ -44,6 +44,7 @@ typedef struct {
   Box box;
 } Cell;
 
+// What a rank's rows are numbered within, in natural order: its box, or else the whole grid.
+Cell partition_frame(const Partition *partition, int rank);
 // Only for PARTITION_BOX.
-Box partition_box(const Partition *partition, int rank);
 Cell partition_cell_at(const Partition *partition, const int64_t point[3]);

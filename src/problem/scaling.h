@@ -8,8 +8,8 @@ enum { NO_SEED = -1 };
 typedef struct {
   bool on;
   uint64_t key;
-  Box grid, frame; // the second is numbered in natural order from frame_first_row
-  GlobalIndex frame_first_row;
+  Box grid;
+  Cell frame;
 } Scaling;
 
 // Between 0.5 and 2. `place` is the point's row in the grid's natural order.
@@ -19,22 +19,15 @@ static inline double scaling_at(const Scaling *scaling, GlobalIndex place) {
   return 0.5 + 3 * (double)(int64_t)(bits >> 14) * 0x1p-51;
 }
 
-static inline GlobalIndex scaling_place(const Scaling *scaling, const int64_t point[3]) {
-  return point[0] + scaling->grid.hi[0] * (point[1] + scaling->grid.hi[1] * point[2]);
-}
-
 // For one of the rank's own rows; 1 without a seed.
 static inline double scaling_of_row(const Scaling *scaling, GlobalIndex row) {
   if (!scaling->on) return 1;
   int64_t point[3];
-  box_point(&scaling->frame, row - scaling->frame_first_row, point);
-  return scaling_at(scaling, scaling_place(scaling, point));
+  box_point(&scaling->frame.box, row - scaling->frame.first_row, point);
+  return scaling_at(scaling, box_index(&scaling->grid, point));
 }
 
 static inline Scaling scaling_create(int64_t seed, const Partition *partition, int rank) {
   if (seed == NO_SEED) return (Scaling){0};
-  const bool boxed = partition->kind == PARTITION_BOX;
-  return (Scaling){true, mix64((uint64_t)seed), partition->grid,
-                   boxed ? partition_box(partition, rank) : partition->grid,
-                   boxed ? partition_first_row(partition, rank) : 0};
+  return (Scaling){true, mix64((uint64_t)seed), partition->grid, partition_frame(partition, rank)};
 }

@@ -18,8 +18,7 @@ typedef struct {
   RowSource source;
   StencilKind kind;
   Partition partition;
-  Box frame; // numbered in natural order from frame_first_row: the rank's box, or the whole grid
-  GlobalIndex frame_first_row;
+  Cell frame;
   Scaling scaling;
   Pattern pattern[8]; // by the parities of x, y and z
 } Stencil;
@@ -58,7 +57,8 @@ static bool coefficient(const Stencil *stencil, int parities, const int step[3],
 }
 
 static void build_pattern(const Stencil *stencil, int parities, Pattern *pattern) {
-  const int64_t line = box_side(&stencil->frame, 0), plane = line * box_side(&stencil->frame, 1);
+  const int64_t line = box_side(&stencil->frame.box, 0),
+                plane = line * box_side(&stencil->frame.box, 1);
   for (int candidate = 0; candidate < 125; candidate++) {
     const int step[3] = {candidate % 5 - 2, candidate / 5 % 5 - 2, candidate / 25 - 2};
     const int at = pattern->length;
@@ -69,7 +69,7 @@ static void build_pattern(const Stencil *stencil, int parities, Pattern *pattern
     }
     pattern->distance[at] = step[0] + line * step[1] + plane * step[2];
     pattern->grid_distance[at] =
-        scaling_place(&stencil->scaling, (int64_t[]){step[0], step[1], step[2]});
+        box_index(&stencil->partition.grid, (int64_t[]){step[0], step[1], step[2]});
     pattern->length++;
   }
 }
@@ -91,7 +91,7 @@ __attribute__((noinline)) static Row boundary_row(const Stencil *stencil, const 
                                                   GlobalIndex row, const int64_t point[3],
                                                   RowScratch *scratch) {
   const unsigned off_grid = ~step_bits(&stencil->partition.grid, point);
-  const unsigned off_frame = ~step_bits(&stencil->frame, point);
+  const unsigned off_frame = ~step_bits(&stencil->frame.box, point);
   int length = 0;
   for (int k = 0; k < pattern->length; k++) {
     if (pattern->step_bits[k] & off_grid) continue;
@@ -111,7 +111,7 @@ __attribute__((noinline)) static Row boundary_row(const Stencil *stencil, const 
 static Row scaled_row(const Stencil *stencil, const Pattern *pattern, Row row,
                       const int64_t point[3], RowScratch *scratch) {
   const Scaling *scaling = &stencil->scaling;
-  const GlobalIndex place = scaling_place(scaling, point);
+  const GlobalIndex place = box_index(&scaling->grid, point);
   const unsigned off_grid = ~step_bits(&stencil->partition.grid, point);
   const double own = scaling_at(scaling, place);
   for (int k = 0, at = 0; k < pattern->length; k++)
@@ -126,8 +126,8 @@ static inline Row plain_row(const Stencil *stencil, const Pattern *pattern, Glob
                             const int64_t point[3], RowScratch *scratch) {
   const int reach = stencil_reach(stencil->kind, 1);
   for (int axis = 0; axis < 3; axis++)
-    if (point[axis] < stencil->frame.lo[axis] + reach ||
-        point[axis] >= stencil->frame.hi[axis] - reach)
+    if (point[axis] < stencil->frame.box.lo[axis] + reach ||
+        point[axis] >= stencil->frame.box.hi[axis] - reach)
       return boundary_row(stencil, pattern, row, point, scratch);
   return (Row){pattern->length, row, pattern->distance, pattern->value};
 }
@@ -136,8 +136,8 @@ static Row generate_row(const RowSource *source, LocalIndex local_row, RowScratc
   const Stencil *stencil = (const Stencil *)source;
   const GlobalIndex row = source->first_row + local_row;
   int64_t *next = scratch->next_point;
-  if (local_row == 0 || local_row != scratch->next_row || next[0] == stencil->frame.hi[0])
-    box_point(&stencil->frame, row - stencil->frame_first_row, next);
+  if (local_row == 0 || local_row != scratch->next_row || next[0] == stencil->frame.box.hi[0])
+    box_point(&stencil->frame.box, row - stencil->frame.first_row, next);
   const int64_t point[3] = {next[0]++, next[1], next[2]};
   scratch->next_row = local_row + 1;
   const Pattern *pattern =
@@ -163,9 +163,7 @@ RowSource *stencil_rows(StencilKind kind, int64_t seed, const Partition *partiti
   stencil->kind = kind;
   stencil->partition = *partition;
   stencil->scaling = scaling_create(seed, partition, rank);
-  const bool boxed = partition->kind == PARTITION_BOX;
-  stencil->frame = boxed ? partition_box(partition, rank) : partition->grid;
-  stencil->frame_first_row = boxed ? stencil->source.first_row : 0;
+  stencil->frame = partition_frame(partition, rank);
   for (int parities = 0; parities < 8; parities++)
     build_pattern(stencil, parities, &stencil->pattern[parities]);
   return &stencil->source;

@@ -33,7 +33,7 @@ static void add_uncovered(Region *region, Box box, int first, int end) {
 static void find_owned(const Partition *partition, int rank, Region *owned) {
   owned->count = 0;
   if (partition->kind == PARTITION_BOX) {
-    add_uncovered(owned, partition_box(partition, rank), 0, 0);
+    add_uncovered(owned, partition_frame(partition, rank).box, 0, 0);
     return;
   }
   const Box *grid = &partition->grid;

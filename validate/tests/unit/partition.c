@@ -51,7 +51,7 @@ UNIT_TEST(ranks_beyond_row_two_to_the_31) {
 
 UNIT_TEST(first_boxes_take_the_remainder) {
   const Partition partition = partition_grid(PARTITION_BOX, (int64_t[]){255, 255, 255}, 8);
-  const Box first = partition_box(&partition, 0), last = partition_box(&partition, 7);
+  const Box first = partition_frame(&partition, 0).box, last = partition_frame(&partition, 7).box;
   assert_int_equal(box_volume(&first), 128 * 128 * 128);
   assert_int_equal(box_volume(&last), 127 * 127 * 127);
 }
