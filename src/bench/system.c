@@ -101,7 +101,7 @@ void system_destroy(System *system) {
   const Backend *backend = system->op.backend;
   double *vectors[] = {system->x, system->y, system->b, system->diagonal};
   for (int i = 0; i < (backend->on_device ? 4 : 2); i++) vector_destroy(backend, vectors[i]);
-  RELEASE(system->host_b, system->host_diagonal, system->expected, system->scale);
-  memory_release(system->file_rows);
+  RELEASE(system->host_b, system->host_diagonal, system->expected, system->scale,
+          system->file_rows);
   operator_destroy(&system->op);
 }

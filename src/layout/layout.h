@@ -51,12 +51,13 @@ struct LayoutKind {
 
 // A block of the matrix, in the form that the kernels read.
 typedef struct {
-  const LayoutKind *kind; // NULL for an off-diagonal block, which is all `rest`
+  const LayoutKind *kind; // NULL for an off-diagonal block, which is `rest` and `nodes`
   BlockFacts block;
   LocalIndex columns, chunks;
   void *array[LAYOUT_ARRAYS]; // in the back end's memory
   LayoutCounts *before;       // on the host: where each chunk starts, and then the totals
   Csr rest;                   // on the host: the entries left over, both triangles of them
+  Csr nodes;                  // on the host: see take_whole_nodes
   // On the host, for a diagonal block; see Blocks. `coupled` is NULL if no row is.
   RowSet *coupled;
   Readers *readers;

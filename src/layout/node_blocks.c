@@ -82,6 +82,39 @@ static void lay_out(const Chunk *chunk, Writer *writer) {
   }
 }
 
+static bool starts_whole_node(const Csr *csr, LocalIndex i, int size) {
+  if (i + size > csr->stored_rows || csr->row[i + size - 1] != csr->row[i] + size - 1) return false;
+  const int64_t *start = csr->start + i, length = start[1] - start[0];
+  bool whole = length % size == 0;
+  for (int r = 0; whole && r < size; r++) {
+    whole = start[r + 1] - start[r] == length;
+    for (int64_t k = 0; whole && k < length; k++)
+      whole = csr->column[start[r] + k] == csr->column[start[0] + k - k % size] + k % size;
+  }
+  return whole;
+}
+
+void take_whole_nodes(Layout *layout) {
+  Csr all = layout->rest;
+  // Room that stays untouched costs no memory.
+  layout->rest = csr_create_listed(all.stored_rows, csr_nonzeros(&all));
+  layout->nodes = csr_create_listed(all.stored_rows, csr_nonzeros(&all) + NODES_OVERREAD);
+  layout->rest.stored_rows = layout->nodes.stored_rows = 0;
+  for (LocalIndex i = 0, size; i < all.stored_rows; i += size) {
+    size = starts_whole_node(&all, i, layout->block.node_rows) ? layout->block.node_rows : 1;
+    Csr *to = size > 1 ? &layout->nodes : &layout->rest;
+    const int64_t at = to->start[to->stored_rows], length = all.start[i + 1] - all.start[i];
+    for (int64_t k = 0; k < length; k++) {
+      if (k % size == 0) to->column[at + k / size] = all.column[all.start[i] + k];
+      for (int r = 0; r < size; r++)
+        to->value[(at * size + k) * size + r] = all.value[all.start[i + r] + k];
+    }
+    to->row[to->stored_rows++] = all.row[i];
+    to->start[to->stored_rows] = at + length / size;
+  }
+  csr_destroy(&all);
+}
+
 // With one unknown a node, whole blocks are no better than sell, and half ones than diagonals.
 #define KIND(size, half, least)                                                                    \
   {                                                                                                \

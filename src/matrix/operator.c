@@ -2,6 +2,7 @@
 #include "matrix/operator.h"
 
 #include "base/events.h"
+#include "layout/node_blocks.h"
 #include "matrix/assembly.h"
 
 static double sum_over_team(double value) { return comm_sum(comm_team(), value); }
@@ -30,6 +31,11 @@ static void lay_out(Operator *op, Plan *plan, Blocks *blocks, RowSource *source)
                      .columns = blocks->ghosts.count,
                      .rest = blocks->off_diagonal};
     blocks->off_diagonal = (Csr){0};
+    if (backend->layout_for(plan->format, TIER_TUNED)->by_node_rows &&
+        diagonal.block.node_rows > 1) {
+      layout.block.node_rows = diagonal.block.node_rows;
+      take_whole_nodes(&layout);
+    }
     op->off_diagonal = create_block(backend, &layout, layout.columns + 2L * coupled_rows);
   }
   blocks_destroy(blocks);

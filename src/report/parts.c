@@ -1,7 +1,6 @@
 #include "report/parts.h"
 
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "base/watch.h"
 #include "diagnose/diagnose.h"
 #include "machine/launcher.h"

@@ -50,7 +50,7 @@ SPECIALISED void multiply_own_blocks(const ChunkProduct *chunk, int size) {
 }
 
 // If `guarded`, some of the rows or their mirror images are another thread's.
-SPECIALISED void multiply_nodes(const ChunkProduct *chunk, int size, bool half, bool guarded) {
+SPECIALISED void multiply_nodes(const ChunkProduct *chunk, bool half, bool guarded, int size) {
   void *const *array = chunk->layout->array;
   const int64_t *at = chunk->start->array, first = chunk->rows.first;
   const NodeHead *head = (const NodeHead *)array[NODES_HEAD] + at[NODES_HEAD];
@@ -93,24 +93,50 @@ SPECIALISED void multiply_nodes(const ChunkProduct *chunk, int size, bool half, 
   }
 }
 
-SPECIALISED void multiply_of_size(const ChunkProduct *chunk, bool half, bool guarded) {
-#define CASE(size)                                                                                 \
-  case size: multiply_nodes(chunk, size, half, guarded); break;
-  switch (chunk->layout->block.node_rows) {
-    CASE(1)
-    CASE(2)
-    CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) default : multiply_nodes(chunk, 8, half, guarded);
+SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall *call, Sums *sums,
+                           int size) {
+  const RowOutput to = call->output;
+  Sums own = *sums;
+  for (int64_t i = stored.first, k = nodes->start[i]; i < stored.end; i++) {
+    Four ap[2] = {{0}};
+    for (; k < nodes->start[i + 1]; k++) {
+      const double *value = nodes->value + k * size * size;
+      EACH(line, (size * size + 6) / 8) prefetch_values(value + 8 * line);
+      add_lines(ap, value, call->x + nodes->column[k], size);
+    }
+    EACH(r, size)
+    if (to.z) add_terms(own.sum, SUM_COUNT,
+                        store_row(&to, SUM_COUNT, nodes->row[i] + r, ap[r / 4][r % 4]));
+    else add_terms(own.sum, 1, store_row(&to, 1, nodes->row[i] + r, ap[r / 4][r % 4]));
   }
+  *sums = own;
 }
 
-void cpu_blocks_chunk(const ChunkProduct *chunk) { multiply_of_size(chunk, false, false); }
+// Calls the function with the layout's unknowns a node as a last, constant argument.
+#define WITH_SIZE(layout, function, ...)                                                           \
+  switch ((layout)->block.node_rows) {                                                             \
+  case 1: function(__VA_ARGS__, 1); break;                                                         \
+  case 2: function(__VA_ARGS__, 2); break;                                                         \
+  case 3: function(__VA_ARGS__, 3); break;                                                         \
+  case 4: function(__VA_ARGS__, 4); break;                                                         \
+  case 5: function(__VA_ARGS__, 5); break;                                                         \
+  case 6: function(__VA_ARGS__, 6); break;                                                         \
+  case 7: function(__VA_ARGS__, 7); break;                                                         \
+  default: function(__VA_ARGS__, 8);                                                               \
+  }
+
+void cpu_add_nodes(const Layout *layout, RowRange stored, const ProductCall *call, Sums *sums) {
+  WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums);
+}
+
+void cpu_blocks_chunk(const ChunkProduct *chunk) {
+  WITH_SIZE(chunk->layout, multiply_nodes, chunk, false, false);
+}
 
 void cpu_half_blocks_chunk(const ChunkProduct *chunk) {
   bool guarded = chunk->rows.first < chunk->owned.first;
   for (LocalIndex row = chunk->rows.first; row < chunk->rows.end; row += UNIT_ROWS)
     guarded |= chunk->layout->readers[row / UNIT_ROWS].last >= chunk->owned.end;
-  if (guarded)
-    multiply_of_size(chunk, true, true);
-  else
-    multiply_of_size(chunk, true, false);
+  if (guarded) WITH_SIZE(chunk->layout, multiply_nodes, chunk, true, true);
+  if (!guarded) WITH_SIZE(chunk->layout, multiply_nodes, chunk, true, false);
 }

@@ -72,5 +72,7 @@ void cpu_multiply(const ProductCall *call);
 // asks for what the next ones need.
 void cpu_csr_add_rows(const Csr *csr, RowRange stored, const double *x, bool x_is_far,
                       const RowOutput *output, Sums *sums);
+// The same for an off-diagonal block's `nodes`.
+void cpu_add_nodes(const Layout *layout, RowRange stored, const ProductCall *call, Sums *sums);
 
 extern const Backend cpu_backend;

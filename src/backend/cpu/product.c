@@ -31,7 +31,7 @@ typedef struct {
 
 // A thread's range of rows, and of x and y. That of an off-diagonal block counts its stored rows.
 typedef struct {
-  RowRange owned;
+  RowRange owned, nodes;
   Unit *units; // in the order in which the sweep first reads them
   int unit_count, reread_count;
   LocalIndex *reread; // the first rows of the earlier chunks whose mirror images may fall here
@@ -99,6 +99,9 @@ Matrix *cpu_matrix_create(Layout *layout) {
     const LocalIndex first = row;
     while (row + step < rows && cost_before(layout, row) * parts < total * (part + 1)) row += step;
     matrix->parts[part].owned = (RowRange){first, part + 1 < parts ? row : rows};
+    matrix->parts[part].nodes =
+        (RowRange){(LocalIndex)even_split(layout->nodes.stored_rows, parts, part),
+                   (LocalIndex)even_split(layout->nodes.stored_rows, parts, part + 1)};
     if (layout->kind) schedule(layout, &matrix->parts[part]);
   }
   return matrix;
@@ -107,9 +110,8 @@ Matrix *cpu_matrix_create(Layout *layout) {
 void cpu_matrix_destroy(Matrix *matrix) {
   for (int k = 0; k < LAYOUT_ARRAYS; k++) memory_release(matrix->layout.array[k]);
   layout_release_rest(&matrix->layout);
-  for (Part *part = matrix->parts; part < matrix->parts + matrix->part_count; part++) {
+  for (Part *part = matrix->parts; part < matrix->parts + matrix->part_count; part++)
     RELEASE(part->units, part->reread, part->partial);
-  }
   RELEASE(matrix->parts, matrix->part_sums, matrix);
 }
 
@@ -228,6 +230,7 @@ static Sums add_off_diagonal(const ProductCall *call, const Part *part) {
   const Layout *layout = &call->matrix->layout;
   cpu_csr_add_rows(&layout->rest, part->owned, call->x, layout->columns > GHOSTS_IN_CACHE,
                    &call->output, &sums);
+  if (layout->nodes.stored_rows) cpu_add_nodes(layout, part->nodes, call, &sums);
   return sums;
 }
 
