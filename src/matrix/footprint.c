@@ -7,7 +7,6 @@
 #include "matrix/assembly.h"
 #include "problem/stencil.h"
 
-enum { SAMPLE_ROWS = 32768 };
 // Where a device's blocks of threads leave their sums.
 static const double DEVICE_SUMS_BYTES = 4e5, DEVICE_SUMS_BYTES_A_ROW = 0.2;
 

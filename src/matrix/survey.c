@@ -80,15 +80,21 @@ static Format next_to_try(const Chooser *chooser, const Blocks *blocks, const bo
   return next;
 }
 
+// A layout that costs far more than the best does on a sample is spared the whole survey.
 static Survey survey_cheapest(const Chooser *chooser, const Blocks *blocks, bool symmetric) {
+  const Chooser sampler = {chooser->backend, chooser->options, SAMPLE_ROWS, chooser->over_ranks};
+  const double bar = chooser->sample_rows
+                         ? 0
+                         : 1.5 * total(chooser, survey_cheapest(&sampler, blocks, symmetric).cost);
   const double nonzeros = fmax(total(chooser, (double)blocks->diagonal.nonzeros), 1);
   bool tried[FORMAT_COUNT] = {false};
   Survey best = {0};
   double least = INFINITY;
   for (Format format; (format = next_to_try(chooser, blocks, tried, symmetric, least));) {
+    tried[format] = true;
+    if (bar > 0 && total(chooser, survey_layout(&sampler, format, blocks).cost) > bar) continue;
     const Survey survey = survey_layout(chooser, format, blocks);
     const double cost = total(chooser, survey.cost) / nonzeros;
-    tried[format] = true;
     memory_release(cost < least ? best.before : survey.before);
     if (cost < least) best = survey;
     least = fmin(least, cost);

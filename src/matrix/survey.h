@@ -3,6 +3,8 @@
 
 #include "backend/backend.h"
 
+enum { SAMPLE_ROWS = 32768 };
+
 typedef struct {
   Format format;
   const LayoutKind *kind;
