@@ -45,7 +45,10 @@ static void take_entries(void *context, const void *records, int count) {
       rows->end[i] = rows->start[i - i % UNIT_ROWS] + *fill;
       *fill += length;
     }
-    rows->column[rows->end[i]] = entry->column;
+    if (rows->narrow)
+      rows->narrow[rows->end[i]] = (LocalIndex)entry->column;
+    else
+      rows->column[rows->end[i]] = entry->column;
     rows->value[rows->end[i]++] = entry->value;
   }
 }
@@ -95,6 +98,8 @@ StoredRows *rows_renumbered(StoredRows *old, const Partition *partition,
   }
   router_finish(&router);
   stored_rows_make_room(rows, stored_rows_counted(rows));
+  if (partition->rows <= LOCAL_INDEX_LIMIT && stored_rows_are_short(rows))
+    rows->narrow = (LocalIndex *)rows->column;
   memory_use_small_pages(rows->column);
   memory_use_small_pages(rows->value);
   rows->end = ALLOCATE(int64_t, count);

@@ -50,9 +50,10 @@ Pattern pattern_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex
                    int node_rows) {
   uint64_t hashes[2] = {0};
   double sums[4] = {0};
-#pragma omp parallel for schedule(static) reduction(+ : hashes[:2], sums[:4])
+  RowScratch scratch;
+#pragma omp parallel for schedule(static) private(scratch) reduction(+ : hashes[:2], sums[:4])
   for (LocalIndex at = 0; at < rows->rows; at++) {
-    const Row row = rows->row(rows, at, NULL);
+    const Row row = rows->row(rows, at, &scratch);
     const GlobalIndex i = renumbered(rows->first_row + at, file_node, node_rows);
     for (int64_t k = 0; k < row.length; k++) {
       const GlobalIndex j = renumbered(row.columns[k], file_node, node_rows);

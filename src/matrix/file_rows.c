@@ -120,7 +120,8 @@ RowSource *operator_open_rows(Plan *plan) {
     rows = renumber(plan, rows, &partition, pattern.digest);
   else if (comm_sum_counts(comm_team(), shifts))
     rows = rows_renumbered(rows, &partition, NULL);
-  if (partition.rows <= LOCAL_INDEX_LIMIT && stored_rows_are_short(rows)) stored_rows_narrow(rows);
+  else if (partition.rows <= LOCAL_INDEX_LIMIT && stored_rows_are_short(rows))
+    stored_rows_narrow(rows);
   event_end(EVENT_MAT_PERMUTE);
   comm_exit_on_error();
   plan->partition = partition;
