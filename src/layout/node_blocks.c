@@ -1,5 +1,6 @@
 #include "layout/node_blocks.h"
 
+#include "base/memory.h"
 #include "base/order.h"
 
 #include <math.h>
@@ -82,27 +83,36 @@ static void lay_out(const Chunk *chunk, Writer *writer) {
   }
 }
 
-static bool starts_whole_node(const Csr *csr, LocalIndex i, int size) {
-  if (i + size > csr->stored_rows || csr->row[i + size - 1] != csr->row[i] + size - 1) return false;
+// `size` if so many stored rows from `i` on are consecutive and hold the same whole blocks, else 1.
+static int rows_together(const Csr *csr, LocalIndex i, int size) {
+  if (i + size > csr->stored_rows || csr->row[i + size - 1] != csr->row[i] + size - 1) return 1;
   const int64_t *start = csr->start + i, length = start[1] - start[0];
-  bool whole = length % size == 0;
-  for (int r = 0; whole && r < size; r++) {
-    whole = start[r + 1] - start[r] == length;
-    for (int64_t k = 0; whole && k < length; k++)
-      whole = csr->column[start[r] + k] == csr->column[start[0] + k - k % size] + k % size;
+  for (int r = 0; r < size; r++) {
+    if (length % size || start[r + 1] - start[r] != length) return 1;
+    for (int64_t k = 0; k < length; k += size)
+      for (int c = 0; c < size; c++)
+        if (csr->column[start[r] + k + c] != csr->column[start[0] + k] + c) return 1;
   }
-  return whole;
+  return size;
 }
 
 void take_whole_nodes(Layout *layout) {
-  Csr all = layout->rest;
-  // Room that stays untouched costs no memory.
-  layout->rest = csr_create_listed(all.stored_rows, csr_nonzeros(&all));
-  layout->nodes = csr_create_listed(all.stored_rows, csr_nonzeros(&all) + NODES_OVERREAD);
-  layout->rest.stored_rows = layout->nodes.stored_rows = 0;
+  enum { DISCARD_EVERY_ROWS = 4096 };
+  Csr all = layout->rest, *nodes = &layout->nodes;
+  const int whole = layout->block.node_rows;
+  Coupling taken = {0};
+  for (LocalIndex i = 0, size; i < all.stored_rows; i += size)
+    if ((size = rows_together(&all, i, whole)) > 1)
+      taken = (Coupling){taken.rows + size, taken.entries + all.start[i + size] - all.start[i]};
+  layout->rest = csr_create_listed(all.stored_rows - (LocalIndex)taken.rows,
+                                   csr_nonzeros(&all) - taken.entries);
+  *nodes = csr_create_listed((LocalIndex)taken.rows / whole, taken.entries / whole / whole);
+  nodes->value =
+      memory_grow(nodes->value, 0, sizeof(double) * (size_t)(taken.entries + NODES_OVERREAD));
+  layout->rest.stored_rows = nodes->stored_rows = 0;
   for (LocalIndex i = 0, size; i < all.stored_rows; i += size) {
-    size = starts_whole_node(&all, i, layout->block.node_rows) ? layout->block.node_rows : 1;
-    Csr *to = size > 1 ? &layout->nodes : &layout->rest;
+    size = rows_together(&all, i, whole);
+    Csr *to = size > 1 ? nodes : &layout->rest;
     const int64_t at = to->start[to->stored_rows], length = all.start[i + 1] - all.start[i];
     for (int64_t k = 0; k < length; k++) {
       if (k % size == 0) to->column[at + k / size] = all.column[all.start[i] + k];
@@ -111,6 +121,8 @@ void take_whole_nodes(Layout *layout) {
     }
     to->row[to->stored_rows++] = all.row[i];
     to->start[to->stored_rows] = at + length / size;
+    if (i % DISCARD_EVERY_ROWS < size)
+      memory_discard(all.value, sizeof(double) * (size_t)all.start[i]);
   }
   csr_destroy(&all);
 }

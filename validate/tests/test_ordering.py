@@ -97,6 +97,14 @@ def test_a_few_incomplete_blocks_keep_the_layout(elastic):
     assert layout["name"] == "symmetric_blocks" and layout["bytes_per_nonzero"] < 4.4
 
 
+def test_entries_between_ranks_are_stored_as_blocks_too(elastic):
+    """Of a scrambled matrix on four ranks, three quarters are. As CSR they would make it 10.3."""
+    assert (
+        products(elastic["scrambled"], "-format symmetric_blocks", 4)["layout"]["bytes_per_nonzero"]
+        < 7.9
+    )
+
+
 def test_an_unsymmetric_matrix_gets_whole_blocks(tmp_path):
     matrix = mesh(np.random.default_rng(2), 500, 5, symmetric=False)
     layout = products(save(tmp_path, petsc_bytes(matrix)))["layout"]
