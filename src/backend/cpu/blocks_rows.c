@@ -67,6 +67,10 @@ SPECIALISED void multiply_nodes(const ChunkProduct *chunk, bool half, bool guard
     double factors[MOST_NODE_ROWS], sum = 0;
     Four sums[MOST_NODE_ROWS][2] = {{{0}}};
     EACH(r, size) factors[r] = x[i + r];
+    if (size == 1) { // once a row is enough, and more would slow its short loop
+      EACH(line, 2) __builtin_prefetch(value + PREFETCH_ENTRIES + 8 * line);
+      __builtin_prefetch(column + PREFETCH_ENTRIES);
+    }
     for (int left = head->blocks; left; left--, value += (int64_t)size * size) {
       const int64_t j = *column++;
       const bool mirrors = half && (!guarded || (j >= owned.first && j < owned.end));
@@ -105,9 +109,10 @@ SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall 
       add_lines(ap, value, call->x + nodes->column[k], size);
     }
     EACH(r, size)
-    if (to.z) add_terms(own.sum, SUM_COUNT,
-                        store_row(&to, SUM_COUNT, nodes->row[i] + r, ap[r / 4][r % 4]));
-    else add_terms(own.sum, 1, store_row(&to, 1, nodes->row[i] + r, ap[r / 4][r % 4]));
+    if (to.z)
+      add_terms(own.sum, SUM_COUNT, store_row(&to, SUM_COUNT, nodes->row[i] + r, ap[r / 4][r % 4]));
+    else
+      add_terms(own.sum, 1, store_row(&to, 1, nodes->row[i] + r, ap[r / 4][r % 4]));
   }
   *sums = own;
 }

@@ -39,6 +39,7 @@ CPU_LAYOUT_LIST(DECLARE_CPU_LAYOUT)
 // Once such a function is inlined, its sizes and forms are constants, and its arrays registers.
 #define SPECIALISED static inline __attribute__((always_inline))
 
+enum { PREFETCH_ENTRIES = 256 };
 // Into the second-level cache, which can have more misses under way than the first.
 static inline void prefetch_far(const void *address) { __builtin_prefetch(address, 0, 2); }
 

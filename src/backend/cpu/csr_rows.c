@@ -2,7 +2,7 @@
 
 #include "layout/compressed_rows.h"
 
-enum { PREFETCH_ENTRIES = 256, PREFETCH_X = 64 };
+enum { PREFETCH_X = 64 };
 
 // Four chains of additions, since one would be bound by the adder's latency and not by memory.
 static inline double row_sum(const Csr *csr, LocalIndex stored, const double *restrict x) {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PREFETCH_ENTRIES = 256, ENTRIES_A_STEP = 8 };
+enum { ENTRIES_A_STEP = 8 };
 
 void cpu_tiles_chunk(const ChunkProduct *chunk) {
   void *const *array = chunk->layout->array;
