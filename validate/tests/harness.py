@@ -32,6 +32,7 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_ess_singleton_isolated": "1",
+    "PMIX_MCA_gds": "hash",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "HWLOC_PLUGINS_PATH": "/nonexistent",
     "HWLOC_COMPONENTS": "-x86,-linuxio",
@@ -135,6 +136,11 @@ def scripted(rank=0, factor=1, first=0, until=1e9, noise=0, seed=0):
         "SCRIPT_SLOW": f"{rank} {factor} {first} {until}",
         "SCRIPT_NOISE": f"{noise} {seed}",
     }
+
+
+def seeds(count, quick):
+    """`make quick-test` takes only the first `quick`."""
+    return [pytest.param(n, marks=[pytest.mark.slow] * (n >= quick)) for n in range(count)]
 
 
 def stand_ins(folder, **scripts):

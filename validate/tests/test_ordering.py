@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from emulation import run_emulated
-from harness import build, other_build, run, sanitized
+from harness import build, other_build, run, sanitized, seeds
 from kit import edited, judged
 from matrices import market_text, petsc_bytes, save
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -49,7 +49,7 @@ def norms_of(matrix, iterations):
     return norms
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", seeds(48, 16))
 def test_norms_are_scipys_however_the_rows_are_dealt_and_stored(seed, tmp_path):
     rng = np.random.default_rng(seed)
     size, solves = 1 + seed % 8, seed % 3 != 2

@@ -248,6 +248,7 @@ def test_only_the_charts_need_matplotlib(tmp_path):
     assert "Step on 2030-01-06" in html.text and not html.plots
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["solve", "matmult", "per-node", "probe"])
 def test_no_value_at_any_key_crashes_a_tool(name):
     data, random = sample(name), Random(2)

@@ -6,13 +6,13 @@ import re
 import numpy as np
 import oracle
 import pytest
-from harness import build, other_build, run, sanitized
+from harness import build, other_build, run, sanitized, seeds
 
 VARIANTS = ["-ksp_type cg", "-ksp_cg_single_reduction", "-ksp_type pipecg"]
 TIERS = ["baseline", "tuned"]
 
 
-@pytest.mark.parametrize("seed", range(54))
+@pytest.mark.parametrize("seed", seeds(54, 18))
 def test_random_settings_match_scipy(seed):
     choose = random.Random(seed).choice
     ranks, stencil = 1 + seed % 9, choose(["27", "7", "q2"])

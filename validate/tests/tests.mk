@@ -8,7 +8,8 @@ test: $(BUILD)/halocg
 	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(TEST_JOBS) $(TESTS)
 
 # The CPU path and the tools.
-NOT_QUICK = cluster footprint fuzz gpu_* install kokkos scaling sites slurm tutorial
+NOT_QUICK = cluster footprint fuzz gpu_* install kokkos matrix_archives scaling sites slurm study \
+  tutorial
 quick-test: $(BUILD)/halocg
 	@HALOCG_QUICK_TEST=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(TEST_JOBS) \
 	  -m 'not slow' $(NOT_QUICK:%=--ignore-glob='*/test_%.py') $(TESTS)
