@@ -98,7 +98,7 @@ SPECIALISED void multiply_nodes(const ChunkProduct *chunk, bool half, bool guard
 }
 
 SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall *call, Sums *sums,
-                           int size) {
+                           int count, int size) {
   const RowOutput to = call->output;
   Sums own = *sums;
   for (int64_t i = stored.first, k = nodes->start[i]; i < stored.end; i++) {
@@ -108,11 +108,10 @@ SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall 
       EACH(line, (size * size + 6) / 8) prefetch_values(value + 8 * line);
       add_lines(ap, value, call->x + nodes->column[k], size);
     }
-    EACH(r, size)
-    if (to.z)
-      add_terms(own.sum, SUM_COUNT, store_row(&to, SUM_COUNT, nodes->row[i] + r, ap[r / 4][r % 4]));
-    else
-      add_terms(own.sum, 1, store_row(&to, 1, nodes->row[i] + r, ap[r / 4][r % 4]));
+    EACH(r, size) {
+      const LocalIndex row = nodes->row[i] + (LocalIndex)r;
+      add_terms(own.sum, count, store_row(&to, count, row, ap[r / 4][r % 4]));
+    }
   }
   *sums = own;
 }
@@ -131,7 +130,8 @@ SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall 
   }
 
 void cpu_add_nodes(const Layout *layout, RowRange stored, const ProductCall *call, Sums *sums) {
-  WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums);
+  if (call->output.z) WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums, SUM_COUNT);
+  if (!call->output.z) WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums, 1);
 }
 
 void cpu_blocks_chunk(const ChunkProduct *chunk) {
