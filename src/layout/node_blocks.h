@@ -21,6 +21,8 @@ enum {
 // A kernel may read so many values and columns beyond the last.
 enum { NODES_OVERREAD = 24 };
 
+extern const LayoutKind blocks_layout;
+
 // Moves the nodes of an off-diagonal block whose blocks are all complete from `rest` to `nodes`.
 // There a row and a column are the first of a node's, and a value is a block, by columns.
 void take_whole_nodes(Layout *layout);

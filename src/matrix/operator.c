@@ -31,8 +31,7 @@ static void lay_out(Operator *op, Plan *plan, Blocks *blocks, RowSource *source)
                      .columns = blocks->ghosts.count,
                      .rest = blocks->off_diagonal};
     blocks->off_diagonal = (Csr){0};
-    if (backend->layout_for(plan->format, TIER_TUNED)->by_node_rows &&
-        diagonal.block.node_rows > 1) {
+    if (diagonal.kind->lay_out == blocks_layout.lay_out && diagonal.block.node_rows > 1) {
       layout.block.node_rows = diagonal.block.node_rows;
       take_whole_nodes(&layout);
     }
