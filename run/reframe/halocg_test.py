@@ -40,6 +40,8 @@ class HalocgTest(rfm.RunOnlyRegressionTest):
         self.executable_opts += ["-json", "result.json"]
         self.postrun_cmds = [f"{check} --input {input_file} --tier {self.tier} result.json"]
         self.keep_files = ["result.json"]
+        if self.is_local():  # no scheduler keeps the tiers off each other's cores
+            self.prerun_cmds = [*self.prerun_cmds, "exec 9>../halocg.lock", "flock 9"]
 
     @sanity_function
     def accepted(self) -> Any:

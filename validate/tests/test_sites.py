@@ -353,9 +353,10 @@ def test_reframe_extracts_the_fom(tmp_path, small_input):
         ROOT / "run/reframe",
     ]
     settings = ["-S", f"input_name={small_input}", "--report-file", "report.json"]
+    stand_ins(tmp_path, alone=f'mkdir ~/busy || exit; sleep 1; {build()} "$@"; rmdir ~/busy')
     done = execute(
         [*command, *settings],
-        {"HALOCG": build(), "HOME": tmp_path, "TMPDIR": tmp_path},
+        {"HALOCG": tmp_path / "bin/alone", "HOME": tmp_path, "TMPDIR": tmp_path},
         cwd=tmp_path,
     )
     assert done.returncode == 0, done.stdout + done.stderr
