@@ -57,6 +57,7 @@ static Survey survey_layout(const Chooser *chooser, Format format, const Blocks 
                    scale * counts_rest_bytes(kind, &total),
                    .before = chooser->sample_rows ? NULL : before};
   survey.cost = survey.array_bytes + survey.rest_bytes + scale * (double)penalty;
+  survey.typical = fabs(scale * sampled / chunks - 1) < 0.2;
   if (!survey.before) memory_release(before);
   return survey;
 }
@@ -80,19 +81,25 @@ static Format next_to_try(const Chooser *chooser, const Blocks *blocks, const bo
   return next;
 }
 
-// A layout that costs far more than the best does on a sample is spared the whole survey.
+// Whether a sample shows that the layout costs far more than `least` in all.
+static bool is_hopeless(const Chooser *sampler, Format format, const Blocks *blocks, double least) {
+  const Survey sample = survey_layout(sampler, format, blocks);
+  return total(sampler, sample.typical ? sample.cost : 0) > 1.5 * least;
+}
+
+// A whole survey starts with the layout that does best on a sample.
 static Survey survey_cheapest(const Chooser *chooser, const Blocks *blocks, bool symmetric) {
   const Chooser sampler = {chooser->backend, chooser->options, SAMPLE_ROWS, chooser->over_ranks};
-  const double bar = chooser->sample_rows
-                         ? 0
-                         : 1.5 * total(chooser, survey_cheapest(&sampler, blocks, symmetric).cost);
+  const bool whole = !chooser->sample_rows;
   const double nonzeros = fmax(total(chooser, (double)blocks->diagonal.nonzeros), 1);
   bool tried[FORMAT_COUNT] = {false};
   Survey best = {0};
   double least = INFINITY;
-  for (Format format; (format = next_to_try(chooser, blocks, tried, symmetric, least));) {
+  for (Format format = whole ? survey_cheapest(&sampler, blocks, symmetric).format
+                             : next_to_try(chooser, blocks, tried, symmetric, least);
+       format; format = next_to_try(chooser, blocks, tried, symmetric, least)) {
     tried[format] = true;
-    if (bar > 0 && total(chooser, survey_layout(&sampler, format, blocks).cost) > bar) continue;
+    if (whole && best.kind && is_hopeless(&sampler, format, blocks, least * nonzeros)) continue;
     const Survey survey = survey_layout(chooser, format, blocks);
     const double cost = total(chooser, survey.cost) / nonzeros;
     memory_release(cost < least ? best.before : survey.before);

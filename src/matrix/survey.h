@@ -10,6 +10,7 @@ typedef struct {
   const LayoutKind *kind;
   double array_bytes, rest_bytes;
   double cost;          // the bytes, and the layout's penalty
+  bool typical;         // the rows surveyed are about as long as the block's
   LayoutCounts *before; // as in Layout; NULL after a survey of a sample
 } Survey;
 

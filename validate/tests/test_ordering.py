@@ -98,11 +98,19 @@ def test_a_few_incomplete_blocks_keep_the_layout(elastic):
 
 
 def test_entries_between_ranks_are_stored_as_blocks_too(elastic):
-    """Of a scrambled matrix on four ranks, three quarters are. As CSR they would make it 10.3."""
+    """On four ranks, three quarters of a scrambled matrix are. CSR takes 12 bytes for each."""
     assert (
         products(elastic["scrambled"], "-format symmetric_blocks", 4)["layout"]["bytes_per_nonzero"]
         < 7.9
     )
+
+
+@pytest.mark.parametrize("place", [0.25, 0.5, 0.62])
+def test_a_sample_that_misses_the_long_rows_does_not_decide_the_layout(place, tmp_path):
+    solid, before = in_rcm_order(mesh(np.random.default_rng(7), 3000, 3), 3), 3 * int(1e5 * place)
+    matrix = sp.block_diag([sp.identity(before), solid, sp.identity(300000 - before)], "csr")
+    layout = products(save(tmp_path, petsc_bytes(matrix)), "-matload_block_size 3")["layout"]
+    assert layout["name"] == "symmetric_blocks"
 
 
 def test_an_unsymmetric_matrix_gets_whole_blocks(tmp_path):
