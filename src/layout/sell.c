@@ -75,11 +75,7 @@ static void lay_out(const Chunk *chunk, Writer *writer, int height) {
       writer_leave(writer, chunk->first_row + i, csr->column[k], csr->value[k]);
 }
 
-static void for_cpu(const Chunk *chunk, Writer *writer) {
-  lay_out(chunk, writer, CPU_SELL_HEIGHT);
-  if (chunk_is_last(chunk)) writer_take(writer, SELL_WIDE, SELL_OVERREAD);
-}
-
+static void for_cpu(const Chunk *chunk, Writer *writer) { lay_out(chunk, writer, CPU_SELL_HEIGHT); }
 static void for_device(const Chunk *chunk, Writer *writer) {
   lay_out(chunk, writer, DEVICE_SELL_HEIGHT);
 }

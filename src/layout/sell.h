@@ -22,5 +22,3 @@ enum {
   SELL_WIDE,   // LocalIndex
   SELL_VALUE   // padding is zeros, at a column that the slice uses
 };
-// A CPU reads so many wide columns ahead, to ask for their x.
-enum { SELL_OVERREAD = 64 };

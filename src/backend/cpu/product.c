@@ -12,7 +12,7 @@
 // A poll may cost a system call. Early ones answer the neighbours' handshakes at once, and the gap
 // then doubles up to a limit.
 enum { FIRST_POLL_NONZEROS = 100000, POLL_DOUBLINGS = 3 };
-enum { X_IN_CACHE = 1 << 17 }; // a megabyte
+enum { GHOSTS_IN_CACHE = 1 << 17 }; // a megabyte
 
 #define LISTED(format, kind, kernel) [format] = {&(kind), kernel},
 static const struct {
@@ -144,7 +144,7 @@ static void multiply_chunk(const ProductCall *call, RowRange rows, RowRange owne
   if (layout->rest.stored_rows == 0 || rows.first < owned.first) return;
   const RowRange left_over = {csr_find_row(&layout->rest, rows.first),
                               csr_find_row(&layout->rest, rows.end)};
-  cpu_csr_add_rows(&layout->rest, left_over, call->x, layout->columns > X_IN_CACHE,
+  cpu_csr_add_rows(&layout->rest, left_over, call->x, false,
                    &(RowOutput){call->output.y, .add = true}, &(Sums){{0}});
 }
 
@@ -228,8 +228,8 @@ static Sums sweep(const ProductCall *call, const Part *part) {
 static Sums add_off_diagonal(const ProductCall *call, const Part *part) {
   Sums sums = {{0}};
   const Layout *layout = &call->matrix->layout;
-  cpu_csr_add_rows(&layout->rest, part->owned, call->x, layout->columns > X_IN_CACHE, &call->output,
-                   &sums);
+  cpu_csr_add_rows(&layout->rest, part->owned, call->x, layout->columns > GHOSTS_IN_CACHE,
+                   &call->output, &sums);
   if (layout->nodes.stored_rows) cpu_add_nodes(layout, part->nodes, call, &sums);
   return sums;
 }

@@ -8,11 +8,8 @@ enum { HEIGHT = CPU_SELL_HEIGHT };
   for (int64_t at = 0; at < (int64_t)slice->width * HEIGHT; at += HEIGHT) {                        \
     __builtin_prefetch(value + at + PREFETCH_ENTRIES);                                             \
     __builtin_prefetch((columns) + at + PREFETCH_ENTRIES);                                         \
-    for (int lane = 0; lane < HEIGHT; lane++) {                                                    \
-      if (sizeof *(columns) == sizeof *wide)                                                       \
-        prefetch_far((x) + (columns)[at + lane + SELL_OVERREAD]);                                  \
+    for (int lane = 0; lane < HEIGHT; lane++)                                                      \
       sum[lane] += value[at + lane] * (x)[(columns)[at + lane]];                                   \
-    }                                                                                              \
   }
 
 void cpu_sell_chunk(const ChunkProduct *chunk) {
