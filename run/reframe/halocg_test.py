@@ -41,7 +41,7 @@ class HalocgTest(rfm.RunOnlyRegressionTest):
         self.postrun_cmds = [f"{check} --input {input_file} --tier {self.tier} result.json"]
         self.keep_files = ["result.json"]
         if self.is_local():  # no scheduler keeps the tiers off each other's cores
-            self.prerun_cmds = [*self.prerun_cmds, "exec 9>../halocg.lock", "flock 9"]
+            self.prerun_cmds.extend(["exec 9>../halocg.lock", "flock 9"])
 
     @sanity_function
     def accepted(self) -> Any:
