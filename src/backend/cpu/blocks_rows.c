@@ -130,8 +130,11 @@ SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall 
   }
 
 void cpu_add_nodes(const Layout *layout, RowRange stored, const ProductCall *call, Sums *sums) {
-  if (call->output.z) WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums, SUM_COUNT);
-  if (!call->output.z) WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums, 1);
+  if (call->output.z) {
+    WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums, SUM_COUNT);
+  } else {
+    WITH_SIZE(layout, add_nodes, &layout->nodes, stored, call, sums, 1);
+  }
 }
 
 void cpu_blocks_chunk(const ChunkProduct *chunk) {
@@ -142,6 +145,9 @@ void cpu_half_blocks_chunk(const ChunkProduct *chunk) {
   bool guarded = chunk->rows.first < chunk->owned.first;
   for (LocalIndex row = chunk->rows.first; row < chunk->rows.end; row += UNIT_ROWS)
     guarded |= chunk->layout->readers[row / UNIT_ROWS].last >= chunk->owned.end;
-  if (guarded) WITH_SIZE(chunk->layout, multiply_nodes, chunk, true, true);
-  if (!guarded) WITH_SIZE(chunk->layout, multiply_nodes, chunk, true, false);
+  if (guarded) {
+    WITH_SIZE(chunk->layout, multiply_nodes, chunk, true, true);
+  } else {
+    WITH_SIZE(chunk->layout, multiply_nodes, chunk, true, false);
+  }
 }
