@@ -139,16 +139,19 @@ static double in_allowances(double a, double b, double allowance) {
   return isnan(share) ? INFINITY : share;
 }
 
+// The relative error that rounding leaves in a solve. Each iteration adds one the size of a
+// product's. They add like a random walk, as do those of a row's terms.
+static double rounding_of(const System *system, const Scalars *claimed) {
+  return fmax(8, sqrt((double)system->longest_row)) * DBL_EPSILON * sqrt(claimed->iterations + 1.0);
+}
+
 // How far the solver's claims are from the truth; up to 1 is allowed. `growth` is how many times
 // over the recurrences may have amplified their rounding errors.
 static double drift_of(const System *system, const Solver *solver, const double totals[TOTALS],
                        double growth, char *cause, size_t size) {
   const Scalars *claimed = solver->reduction.host;
   const double drift = solver->variant->drift, true_residual = sqrt(totals[TRUE_SQUARED]);
-  // Each iteration adds a rounding error the size of one product's. They add like a random walk, as
-  // do those of a row's terms.
-  const double rounding = growth * fmax(8, sqrt((double)system->longest_row)) * DBL_EPSILON *
-                          sqrt(claimed->iterations + 1.0);
+  const double rounding = growth * rounding_of(system, claimed);
   // A run of fixed length may go on until rounding is all that is left.
   const double of_residual =
       in_allowances(claimed->norm, true_residual,
@@ -224,7 +227,9 @@ Accuracy verify_solve(System *system, const Solver *solver, Verdict *verdict) {
   judge_drift(system, solver, totals, verdict);
   if (comm_max(comm_team(), verdict->failure[0] != '\0') > 0)
     verdict_fail(verdict, "the ranks disagree on the solver's reductions");
-  return (Accuracy){sqrt(totals[TRUE_SQUARED]), sqrt(totals[ERROR_SQUARED])};
+  return (Accuracy){.true_residual = sqrt(totals[TRUE_SQUARED]),
+                    .residual_rounding = rounding_of(system, claimed) * sqrt(totals[NOISE_SQUARED]),
+                    .error_norm = sqrt(totals[ERROR_SQUARED])};
 }
 
 void verify_remark(const System *system, const Solver *solver, const Verdict *verdict,

@@ -14,7 +14,8 @@ typedef struct {
 } Verdict;
 
 typedef struct {
-  double true_residual; // of b - A x, in the norm in force
+  double true_residual;     // of b - A x, in the norm in force
+  double residual_rounding; // how far rounding alone may part that from the solver's last norm
   double error_norm;
 } Accuracy;
 

@@ -133,6 +133,7 @@ static void write_solve(const Result *result, Json *json) {
   json_numbers(json, "residual_history", result->history, result->history_length);
   json_number(json, "final_residual", result->solve.norm);
   json_number(json, "true_residual", result->accuracy.true_residual);
+  json_number(json, "residual_rounding", result->accuracy.residual_rounding);
   json_number(json, "error_norm", result->accuracy.error_norm);
   json_bool(json, "repeatable", result->repeatable);
   json_close(json);

@@ -198,6 +198,33 @@ def judge_against(j: Judgement, norms: List[float], expected: Expectation) -> No
     j.confirmed.append(f"{len(compared)} of {len(norms)} residual norms by {source}")
 
 
+def judge_true_residual(j: Judgement, norms: List[float]) -> None:
+    """The solver's last norm comes from a recurrence, and must be near that of b - A x."""
+    last, true = j.result.get("solve.final_residual", norms[-1]), j.need("solve.true_residual")
+    from_file, fixed = bool(j.result.matrix_file()), j.result.get("config.fixed_its")
+    pipelined = j.need("config.ksp_type") == "pipecg"
+    recurs = pipelined or j.result.get("config.ksp_cg_single_reduction")
+
+    rounding = (1e-6 if from_file or (fixed and pipelined) else 1e-8) * norms[0]
+    if from_file:
+        # Rounding goes by |A||x|, which may dwarf b = Ax. Only the run has seen a file's entries.
+        rounding += j.result.get("solve.residual_rounding", 0)
+
+    # An ill-conditioned matrix lets the two drift apart, which is harmless inside the tolerance.
+    if fixed:
+        target = SOLVE_STANDARD["ksp_rtol"] * norms[0]
+    else:
+        target = max(j.need("config.ksp_rtol") * norms[0], j.need("config.ksp_atol"))
+    harmless = (from_file or (fixed and recurs)) and true <= target + (last if fixed else 0)
+
+    # A run of fixed length has no tolerance, and may go on until rounding is all that is left.
+    at_floor = from_file and fixed and (recurs or last <= target)
+    j.require(
+        abs(true - last) <= 2e-3 * last + rounding or harmless or at_floor,
+        f"the residual history ends in {last:.6e}, but the true residual is {true:.6e}",
+    )
+
+
 def judge_solve(j: Judgement) -> None:
     if j.result.mode != "solve":
         return
@@ -211,21 +238,8 @@ def judge_solve(j: Judgement) -> None:
     if len(norms) < HISTORY_LIMIT:
         j.recomputed("solve.final_residual", float(norms[-1]), "the history ends in")
     judge_stopping(j, norms)
-    last, true = j.result.get("solve.final_residual", norms[-1]), j.need("solve.true_residual")
-    from_file, fixed = bool(j.result.matrix_file()), j.result.get("config.fixed_its")
-    stalls = fixed and j.need("config.ksp_type") == "pipecg"
-    rounding = (1e-6 if from_file or stalls else 1e-8) * norms[0]
-    # An ill-conditioned matrix lets the two drift apart, which is harmless inside the tolerance.
-    recurs = j.need("config.ksp_type") == "pipecg" or j.result.get("config.ksp_cg_single_reduction")
-    target = (SOLVE_STANDARD["ksp_rtol"] if fixed else j.need("config.ksp_rtol")) * norms[0]
-    harmless = (from_file or (fixed and recurs)) and true <= target + (last if fixed else 0)
-    # A run of fixed length has no tolerance, and only halocg knows a file's share of rounding.
-    at_floor = from_file and fixed and (recurs or last <= target)
-    j.require(
-        abs(true - last) <= 2e-3 * last + rounding or harmless or at_floor,
-        f"the residual history ends in {last:.6e}, but the true residual is {true:.6e}",
-    )
-    if not from_file:
+    judge_true_residual(j, norms)
+    if not j.result.matrix_file():
         grid_of(j)
     known = list(expectations(j.result))
     for expected in known:

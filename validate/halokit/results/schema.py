@@ -77,7 +77,7 @@ SHAPE = {
         "reason": str,
         "repeatable": bool,
         "residual_history": [UNBOUNDED],
-        **keys(UNBOUNDED, "final_residual true_residual error_norm"),
+        **keys(UNBOUNDED, "final_residual true_residual residual_rounding error_norm"),
     },
     "seconds": {
         "samples": [POSITIVE],
