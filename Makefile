@@ -79,7 +79,7 @@ BACK_ENDS = $(strip cpu $(call linked,%.cuda.o %.emulated.o,cuda) \
 # Each optional back end adds to OBJECTS, LIBRARIES and RECORDED_FLAGS, and may set LINKER.
 include $(wildcard src/backend/*/build.mk)
 
-.PHONY: all run setup install uninstall dist source-hash frozen-hash release clean always
+.PHONY: all run setup install uninstall dist clean always
 all: $(BUILD)/halocg
 
 $(BUILD)/halocg: $$(OBJECTS) $(BUILD)/settings
@@ -91,49 +91,13 @@ $(BUILD)/%.o: %.c $(BUILD)/settings
 	@echo "  CC  $<"
 	$(Q)$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(WARNINGS) -MMD -MP -MT '$$(BUILD)/$*.o' -c -o $@ $<
 
-quoted = '$(subst ','\'',$(1))'
-c_string = $(call quoted,"$(subst ",\",$(subst \,\\,$(strip $(1))))")
-write_if_changed = mkdir -p $(@D) && printf '%s\n' $(1) >$@.new && \
-  { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
-
 $(BUILD)/settings: always
 	@$(CC) -include mpi.h -E -x c /dev/null >/dev/null || { echo "halocg needs an MPI C compiler," \
 	  "and '$(CC)' is not one: run 'make setup', or name yours with CC=..." >&2; exit 1; }
 	@$(call write_if_changed,$(call quoted,$(CC) $(SOURCE_FLAGS) $(RECORDED_FLAGS) $(WARNINGS) \
 	  $(LDFLAGS) $(LIBRARIES) $(LDLIBS)))
 
-# An archive from `make dist` carries its commit in a file.
-COMMIT = $(or $(shell cat .commit 2>/dev/null || { test -e .git && \
-  git describe --always --dirty --abbrev=12 --exclude='*'; } 2>/dev/null),unknown)
-hash_of = find -L $(1) -type f | LC_ALL=C sort | xargs -d '\n' sha256sum | sha256sum | cut -c-16
-SOURCE_HASH = $(call hash_of,Makefile src inputs/*.opts)
-FROZEN = $(shell grep ^src src/frozen.list) $(shell sed -n "s/^!\(.*\)/! -path '\1'/p" src/frozen.list)
-FROZEN_HASH = $(call hash_of,$(FROZEN))
-source-hash:
-	@$(SOURCE_HASH)
-frozen-hash:
-	@$(FROZEN_HASH)
-# What score holds the bids to.
-RELEASE = echo $(VERSION) $$($(SOURCE_HASH)) $$($(FROZEN_HASH))
-release:
-	@$(RELEASE)
-
-BUILD_INFO = '\#include "report/build_info.h"' 'const BuildInfo build_info = {' \
-  $(call c_string,$(VERSION)), $(call c_string,$(COMMIT)), \
-  $(call c_string,$(shell $(SOURCE_HASH))), $(call c_string,$(shell $(FROZEN_HASH))), \
-  $(call c_string,$(shell $(CC) --version 2>&1 | grep -m1 .)), \
-  $(call c_string,$(RECORDED_FLAGS)) '};'
-$(BUILD)/build_info.c: always
-	@$(call write_if_changed,$(BUILD_INFO))
-
-$(BUILD)/named_inputs.c: inputs $(wildcard inputs/*.opts)
-	@mkdir -p $(@D)
-	@{ printf '%s\n' '#include "options/named_inputs.h"' 'const NamedInput named_inputs[] = {'; \
-	  for file in inputs/*.opts; do echo "{\"$${file#*/}\", \"\""; \
-	  sed 's/\r//; s/["\\?]/\\&/g; s/.*/"&\\n"/' "$$file"; echo '},'; done; echo '{0}};'; } >$@
-
-$(BUILD)/build_info.o $(BUILD)/named_inputs.o: %.o: %.c $(BUILD)/settings
-	$(Q)$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -c -o $@ $<
+include src/provenance.mk
 
 run: $(BUILD)/halocg
 	@run/launch $(RANKS) $(BUILD)/halocg $(ARGS)
