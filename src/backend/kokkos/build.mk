@@ -13,8 +13,11 @@ endif
 KOKKOS_DEFINES := $(shell sed -n 's/^.define *\(KOKKOS[A-Z0-9_]*\).*/\1/p' $(KOKKOS_CONFIGS))
 KOKKOS_VERSION := $(shell sed -n 's/^.define KOKKOS_VERSION //p' $(KOKKOS_CONFIGS))
 kokkos_has = $(filter $(1),$(KOKKOS_DEFINES))
-kokkos_arch = $(firstword $(shell echo $(KOKKOS_DEFINES) | grep -Eo 'KOKKOS_ARCH_$(1)' | \
+# The number of the architecture, if it is in one of these families: 90a for AMD_GFX90A.
+kokkos_arch_in = $(firstword $(shell echo $(KOKKOS_DEFINES) | grep -Eo 'KOKKOS_ARCH_($(1))[0-9]+A?' | \
   sed 's/^[A-Z_]*//' | tr A a))
+kokkos_arch = $(or $(call kokkos_arch_in,$(1)),$(error Kokkos $(KOKKOS_VERSION) under $(KOKKOS_ROOT) \
+  names no GPU architecture that halocg knows; give the compiler's flags in KOKKOS_CXXFLAGS=...))
 KOKKOS_STANDARD := -std=c++$(if $(call kokkos_has,KOKKOS_ENABLE_CXX2%),20,17)
 KOKKOS_OPENMP := $(if $(call kokkos_has,KOKKOS_ENABLE_OPENMP),$(OPENMP_FLAGS))
 KOKKOS_WARNINGS = $(GPU_WARNINGS)
@@ -22,14 +25,18 @@ KOKKOS_WARNINGS = $(GPU_WARNINGS)
 ifneq ($(call kokkos_has,KOKKOS_ENABLE_CUDA),)
 KOKKOS_CXX ?= $(NVCC) -x cu
 KOKKOS_CXXFLAGS ?= $(KOKKOS_STANDARD) $(NVCCFLAGS) --extended-lambda --expt-relaxed-constexpr \
-  -arch=sm_$(call kokkos_arch,(VOLTA|TURING|AMPERE|ADA|HOPPER|BLACKWELL)[0-9]+) $(KOKKOS_OPENMP:%=-Xcompiler %)
+  -arch=sm_$(call kokkos_arch,VOLTA|TURING|AMPERE|ADA|HOPPER|BLACKWELL) $(KOKKOS_OPENMP:%=-Xcompiler %)
 KOKKOS_WARNINGS = $(CUDA_INCLUDES) $(addprefix -Xcompiler ,$(GPU_WARNINGS))
 KOKKOS_DEVICE_LIBRARIES = $(CUDA_LIBRARIES) -L$(CUDA_ROOT)/lib64/stubs -L$(CUDA_ROOT)/lib/stubs -lcuda
 else ifneq ($(call kokkos_has,KOKKOS_ENABLE_HIP),)
 KOKKOS_CXX ?= $(HIPCC)
+# Before 4.2, Kokkos names AMD's architectures only as VEGA and NAVI.
 KOKKOS_CXXFLAGS ?= $(KOKKOS_STANDARD) $(HIPFLAGS) -fPIC -fno-gpu-rdc $(KOKKOS_OPENMP) \
-  --offload-arch=gfx$(call kokkos_arch,AMD_GFX[0-9A]+)
-KOKKOS_DEVICE_LIBRARIES = $(HIP_LIBRARIES)
+  --offload-arch=gfx$(call kokkos_arch,AMD_GFX|VEGA|NAVI)
+# hipcc's OpenMP code calls LLVM's runtime, which MPI's compiler may not link. That runtime serves
+# GCC's code too, so the program still has one pool of threads.
+LLVM_OPENMP = $(call library_folders,$(shell $(KOKKOS_CXX) -print-resource-dir 2>/dev/null)/../..) -lomp
+KOKKOS_DEVICE_LIBRARIES = $(HIP_LIBRARIES) $(if $(KOKKOS_OPENMP),$(LLVM_OPENMP))
 else ifneq ($(call kokkos_has,KOKKOS_ENABLE_SYCL),)
 # The flags are those that Kokkos's own build passes on. MPI's compiler links, so it must wrap icx.
 KOKKOS_SYCL = -fsycl -fno-sycl-id-queries-fit-in-int \
@@ -43,12 +50,14 @@ KOKKOS_CXX ?= $(CXX)
 KOKKOS_CXXFLAGS ?= $(KOKKOS_STANDARD) $(CFLAGS) $(ARCH_FLAGS) $(KOKKOS_OPENMP)
 endif
 
-# Debian ships Kokkos as part of Trilinos, under that name.
-KOKKOS_PREFIX := $(if $(filter /usr/include/trilinos/%,$(KOKKOS_CONFIGS)),trilinos_)
-KOKKOS_FOLDERS := $(foreach root,$(filter-out /usr,$(sort $(KOKKOS_ROOT) $(KOKKOS_KERNELS_ROOT))),$(root)/lib64 $(root)/lib)
+kokkos_folders = $(foreach root,$(sort $(1)),$(root)/lib64 $(root)/lib $(root)/lib/*-linux-gnu)
+KOKKOS_ROOTS := $(KOKKOS_ROOT) $(KOKKOS_KERNELS_ROOT)
+# Debian ships Kokkos as part of Trilinos, and puts that name before some of the libraries' or all.
+kokkos_library = -l$(if $(wildcard $(addsuffix /libtrilinos_$(1).so,$(call kokkos_folders,$(KOKKOS_ROOTS)))),trilinos_)$(1)
 KOKKOS_TPLS := $(patsubst KOKKOSKERNELS_ENABLE_TPL_%,-l%,$(call kokkos_has,KOKKOSKERNELS_ENABLE_TPL_CU% KOKKOSKERNELS_ENABLE_TPL_ROC%))
-KOKKOS_LIBS ?= $(call library_folders,$(KOKKOS_FOLDERS)) \
-  $(addprefix -l$(KOKKOS_PREFIX),kokkoskernels kokkoscontainers kokkoscore) $(KOKKOS_DEVICE_LIBRARIES) \
+KOKKOS_LIBS ?= $(call library_folders,$(call kokkos_folders,$(filter-out /usr,$(KOKKOS_ROOTS)))) \
+  $(foreach name,kokkoskernels kokkoscontainers kokkoscore,$(call kokkos_library,$(name))) \
+  $(KOKKOS_DEVICE_LIBRARIES) \
   $(shell echo $(KOKKOS_TPLS) | tr A-Z a-z) $(if $(call kokkos_has,KOKKOS_ENABLE_HWLOC),-lhwloc)
 
 OBJECTS += $(patsubst %.cpp,$(BUILD)/%.kokkos.o,$(wildcard src/backend/kokkos/*.cpp))
