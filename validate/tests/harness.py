@@ -18,6 +18,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HALOCG_BUILD", ROOT / "build"))
 SHARED = ROOT.parent / "shared"
+# `make setup` puts it there.
+UNPACKED_KOKKOS = ROOT / ".kokkos"
+UNPACKED_KOKKOS_HEADER = UNPACKED_KOKKOS / "include/trilinos/KokkosSparse_spmv.hpp"
 IN_CI = bool(os.environ.get("CI"))
 # `make quick-test` makes no build but the usual one.
 QUICK_TEST = bool(os.environ.get("HALOCG_QUICK_TEST"))
@@ -47,7 +50,7 @@ TOOLCHAINS = {
     "devices": ["hipcc"],
     "emulated": ["g++"],
     "fuzzers": ["clang"],
-    "kokkos": [] if "KOKKOS_ROOT" in os.environ else ["g++", "trilinos/KokkosSparse_spmv.hpp"],
+    "kokkos": [] if "KOKKOS_ROOT" in os.environ else ["g++", str(UNPACKED_KOKKOS_HEADER)],
     "lanes": ["cmocka.h"],
     "mpich": ["mpicc.mpich"],
     "smpi": ["smpicc"],
@@ -97,12 +100,25 @@ def execute(command, env=None, timeout=300, **options):
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
+def unpacked_kokkos_settings():
+    """Its libraries need the newer C library that lies beside them, and so that one's loader."""
+    (loader,) = UNPACKED_KOKKOS.glob("lib/*-linux-gnu/ld-*.so.*")
+    # The linker sees only the system's C library. An old-style search path holds for plugins too.
+    linker = f"-Wl,--dynamic-linker={loader},--allow-shlib-undefined,--disable-new-dtags"
+    # GCC 12 takes the reference counts in Kokkos's headers for uses after free.
+    compiler = "g++ -Wno-use-after-free"
+    return f"KOKKOS_ROOT={UNPACKED_KOKKOS}", f"KOKKOS_CXX={compiler}", f"LDFLAGS={linker}"
+
+
 @functools.cache
 def build(variant="", *settings, target="halocg"):
     """Makes `target` in a build folder of the variant's own, and returns its path."""
     if QUICK_TEST and variant:
         pytest.skip("needs another build, which is left to `make test`")
     need(*TOOLCHAINS.get(variant, []), *TOOLCHAINS.get(target.split("/")[0], []))
+    if variant == "kokkos" and "KOKKOS_ROOT" not in os.environ:
+        settings += unpacked_kokkos_settings()
+
     folder = BUILD / variant
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / ".lock", "w") as lock:
