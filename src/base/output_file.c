@@ -71,6 +71,12 @@ bool output_file_open(OutputFile *file, const char *path) {
   return file->stream || refuse(path, errno);
 }
 
+void output_file_discard(OutputFile *file) {
+  fclose(file->stream);
+  if (file->draft[0]) unlink(file->draft);
+  interrupt_wait_for_disk(false);
+}
+
 static bool can_write(const char *path) {
   if (output_is_special(path)) return access(path, W_OK) == 0 || refuse(path, errno);
   OutputFile file;
@@ -78,9 +84,7 @@ static bool can_write(const char *path) {
   // One byte finds a full disk or quota now, before the work.
   const bool fits =
       (fputc('\n', file.stream) != EOF && fflush(file.stream) == 0) || refuse(path, errno);
-  fclose(file.stream);
-  unlink(file.draft);
-  interrupt_wait_for_disk(false);
+  output_file_discard(&file);
   return fits;
 }
 

@@ -46,7 +46,10 @@ static bool survey_market(const InputFile *file, const Partition *partition, Sha
   for (int count; (count = market_read(&reader, batch, BATCH));)
     for (int i = 0; i < count; i++)
       share_tally(&shares[cached_owner(&owner, batch[i].row)], &batch[i], 1);
-  return market_close(&reader, start) && market_check_count(&reader, 0, 1, start) &&
+
+  if (!market_close(&reader, start)) return false;
+  if (reader.may_be_cut) market_warn_of_cut(file, start.lines + reader.last_entry_line);
+  return market_check_count(&reader, 0, 1, start) &&
          market_check_triangles(file, (double)start.lines + reader.upper_line,
                                 (double)start.lines + reader.lower_line);
 }

@@ -37,3 +37,5 @@ void share_tally(Share *share, const Entry *entries, int count);
 bool share_tally_petsc(const InputFile *file, int64_t first_entry, Share *share);
 // All ranks' shares, in this one process. Returns false if the file is refused.
 bool shares_survey(const InputFile *file, const Partition *partition, Share *shares);
+// The same for one triangle and its mirror image, of a file that has passed that survey.
+bool shares_survey_mirrored(const InputFile *file, const Partition *partition, Share *shares);

@@ -2,12 +2,7 @@
 
 #include "base/memory.h"
 #include "comm/comm.h"
-#include "file/pattern.h"
-
-double graph_bytes(const Options *options, double nodes, double edges) {
-  // METIS holds the graph and its ever coarser copies, with weights.
-  return options->partition == PARTITION_METIS ? 100 * nodes + 32 * edges : 32 * nodes + 12 * edges;
-}
+#include "file/nodes.h"
 
 void graph_destroy(NodeGraph *graph) { RELEASE(graph->start, graph->neighbour, graph->weight); }
 

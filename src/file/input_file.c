@@ -68,6 +68,14 @@ bool input_open(InputFile *file, const char *path) {
   return !compressed || gzip_open(file);
 }
 
+bool input_open_again(InputFile *again, const InputFile *file) {
+  if (!input_open(again, file->path)) return false;
+  again->bytes = file->bytes;
+  again->unpack_limit = file->unpack_limit;
+  again->header = file->header;
+  return true;
+}
+
 // Returns 0 at the end, and -1 after raising an error.
 static int64_t read_some(const InputFile *file, int64_t offset, size_t bytes, void *to) {
   if (file->gzip) return gzip_read(file, offset, bytes, to);

@@ -34,6 +34,8 @@ typedef struct {
 
 // These raise STATUS_BAD_INPUT and return false if they fail. Close the file in any case.
 bool input_open(InputFile *file, const char *path);
+// A second opening of a file whose header has been read.
+bool input_open_again(InputFile *again, const InputFile *file);
 // Tells the format from the file's content, and fills in its header. Refuses anything but a square,
 // sparse, real matrix that the file is long enough for.
 bool matrix_header_read(InputFile *file);

@@ -58,13 +58,14 @@ MatrixFileSize matrix_file_size(const char *path) {
   return size;
 }
 
-RankCounts *matrix_file_survey(const char *path, const Partition *partition) {
+RankCounts *matrix_file_survey(const char *path, const Partition *partition, bool mirrored) {
   Share *shares = ALLOCATE(Share, partition->ranks);
   RankCounts *counts = NULL;
   InputFile file;
   if (input_open(&file, path) && matrix_header_read(&file) &&
       (file.header.rows == partition->rows || input_refuse_change(&file)) &&
-      shares_survey(&file, partition, shares)) {
+      shares_survey(&file, partition, shares) &&
+      (!mirrored || shares_survey_mirrored(&file, partition, shares))) {
     counts = ALLOCATE(RankCounts, partition->ranks);
     for (int rank = 0; rank < partition->ranks; rank++) counts[rank] = share_counts(&shares[rank]);
   }
@@ -116,6 +117,10 @@ static void count_market(CountedFile *counted) {
   const double upper_line = comm_min(team, (double)before.lines + reader.upper_line);
   const double lower_line = comm_min(team, (double)before.lines + reader.lower_line);
   market_check_triangles(file, upper_line, lower_line);
+
+  const int64_t cut_line =
+      comm_sum_counts(team, reader.may_be_cut ? before.lines + reader.last_entry_line : 0);
+  if (cut_line) market_warn_of_cut(file, cut_line);
 }
 
 static void load_market(CountedFile *counted) {

@@ -27,5 +27,5 @@ CountedFile matrix_file_count(const char *path, const Partition *partition);
 StoredRows *matrix_file_load(CountedFile *counted);
 
 // For a dry run, on one rank: every rank's counts, to be released, from a pass over the indices.
-// Raises STATUS_BAD_INPUT and returns NULL if the file is refused.
-RankCounts *matrix_file_survey(const char *path, const Partition *partition);
+// `mirrored` is -mat_symmetric. Raises STATUS_BAD_INPUT and returns NULL if the file is refused.
+RankCounts *matrix_file_survey(const char *path, const Partition *partition, bool mirrored);

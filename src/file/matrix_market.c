@@ -1,6 +1,7 @@
 // The entries of a Matrix Market file.
 #include "file/matrix_market.h"
 
+#include "base/notes.h"
 #include "base/text.h"
 #include "file/decimal.h"
 
@@ -95,6 +96,7 @@ int market_read(MarketReader *reader, Entry *entries, int room) {
     if (!(at = read_entry(reader, at, &entries[count]))) break;
     const Entry entry = entries[count++];
     reader->entries++;
+    reader->last_entry_line = lines->count;
     if (storage == STORED_WHOLE || entry.row == entry.column) continue;
     entries[count++] =
         (Entry){entry.column, entry.row, storage == STORED_SKEW ? -entry.value : entry.value};
@@ -107,6 +109,8 @@ int market_read(MarketReader *reader, Entry *entries, int room) {
 }
 
 bool market_close(MarketReader *reader, MarketPlace before) {
+  reader->may_be_cut = reader->entries > 0 && reader->last_entry_line == reader->lines.count &&
+                       lines_ended_within_word(&reader->lines);
   lines_close(&reader->lines);
   if (!reader->fault[0]) return true;
   const InputFile *file = reader->lines.file;
@@ -142,6 +146,12 @@ bool market_check_count(const MarketReader *reader, int part, int parts, MarketP
                         " entries that line %" PRId64 " declares",
                         found, promised, file->header.size_line);
   return true;
+}
+
+void market_warn_of_cut(const InputFile *file, int64_t line) {
+  note_add("the matrix file ends in line %" PRId64
+           " with no newline, so it may be cut inside its last %s; if it is whole, add the newline",
+           line, file->header.pattern ? "column" : "value");
 }
 
 bool market_check_triangles(const InputFile *file, double upper_line, double lower_line) {

@@ -15,6 +15,8 @@ typedef struct {
   TextLines lines;
   bool with_values;              // false skips them, unchecked
   int64_t entries;               // read so far, without mirror images
+  int64_t last_entry_line;       // 0 until there is one
+  bool may_be_cut;               // once closed: the file ends in that line's last word
   double upper_line, lower_line; // of each triangle's first entry if half-stored, or infinite
   char fault[256];               // what is wrong with the last line read; reading stops there
 } MarketReader;
@@ -31,6 +33,8 @@ int market_read(MarketReader *reader, Entry *entries, int room);
 bool market_close(MarketReader *reader, MarketPlace before);
 // For a closed reader: refuses more entries than the header promised and, in the last part, fewer.
 bool market_check_count(const MarketReader *reader, int part, int parts, MarketPlace before);
+// A copy that broke off inside its last number looks like a file typed without a final newline.
+void market_warn_of_cut(const InputFile *file, int64_t line);
 // Refuses a half-stored matrix with entries in both triangles.
 bool market_check_triangles(const InputFile *file, double upper_line, double lower_line);
 

@@ -8,19 +8,6 @@
 
 #include <string.h>
 
-static void count_entries(void *rows, const void *entries, int count) {
-  stored_rows_count(rows, entries, count);
-}
-
-static void add_entries(void *rows, const void *entries, int count) {
-  stored_rows_add(rows, entries, count);
-}
-
-static void forget_behind(const StoredRows *rows, LocalIndex row) {
-  if (row % (4 * UNIT_ROWS) == 0 && row)
-    rows->source.forget(&rows->source, row - 4 * UNIT_ROWS, row);
-}
-
 typedef struct {
   StoredRows *rows;
   int64_t *unit_fill;
@@ -78,7 +65,7 @@ static void send_rows(Router *router, const StoredRows *old, const Partition *pa
     for (int64_t k = 0; k < length; k++)
       *(Entry *)router_next(router, rank) =
           (Entry){row, column[k], old->value[first + (int64_t)place[k]]};
-    forget_behind(old, i);
+    stored_rows_forget_behind(old, i);
   }
   RELEASE(column, place);
 }
@@ -109,35 +96,4 @@ StoredRows *rows_renumbered(StoredRows *old, const Partition *partition,
   memory_release(arrivals.unit_fill);
   old->source.destroy(&old->source);
   return rows;
-}
-
-static void send_mirrored(const StoredRows *old, const Partition *partition, bool upper, bool last,
-                          Router router) {
-  OwnerCache owner = {.partition = partition};
-  for (LocalIndex i = 0; i < old->source.rows; i++) {
-    const GlobalIndex row = old->source.first_row + i;
-    for (int64_t k = old->start[i]; k < old->start[i + 1]; k++) {
-      const GlobalIndex column = old->column[k];
-      if (upper ? column < row : column > row) continue;
-      *(Entry *)router_next(&router, comm_team()->rank) = (Entry){row, column, old->value[k]};
-      if (column != row)
-        *(Entry *)router_next(&router, cached_owner(&owner, column)) =
-            (Entry){column, row, old->value[k]};
-    }
-    if (last) forget_behind(old, i);
-  }
-  router_finish(&router);
-}
-
-StoredRows *rows_count_mirrored(const StoredRows *old, const Partition *partition, bool *upper) {
-  StoredRows *whole = stored_rows_create(old->source.first_row, old->source.rows);
-  *upper = triangle_upper_is_stored(old);
-  send_mirrored(old, partition, *upper, false, router_create(sizeof(Entry), count_entries, whole));
-  return whole;
-}
-
-void rows_mirror(StoredRows *old, const Partition *partition, bool upper, StoredRows *whole) {
-  stored_rows_make_room(whole, stored_rows_counted(whole));
-  send_mirrored(old, partition, upper, true, router_create(sizeof(Entry), add_entries, whole));
-  old->source.destroy(&old->source);
 }

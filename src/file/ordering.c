@@ -1,26 +1,17 @@
-// Reverse Cuthill-McKee, and the call of METIS.
-#include "base/error.h"
+// Reverse Cuthill-McKee, within each of METIS's parts.
 #include "base/memory.h"
 #include "base/order.h"
 #include "file/graph.h"
+#include "file/metis_parts.h"
 
 #include <stdlib.h>
 
 IMPLEMENTS(PERMUTE_LIST, PERMUTE_NONE, PERMUTE_RCM);
 
-#ifdef WITH_METIS
-#include <metis.h>
-
-static void partition_graph(const NodeGraph *graph, LocalIndex parts, LocalIndex *part) {
-  LocalIndex nodes = graph->nodes, constraints = 1, cut = 0;
-  if (METIS_PartGraphKway(&nodes, &constraints, graph->start, graph->neighbour, graph->weight, NULL,
-                          NULL, &parts, NULL, NULL, NULL, &cut, part) != METIS_OK)
-    error_abort(STATUS_REFUSED,
-                "METIS failed, most likely for lack of memory; try -permute rcm alone");
+double graph_bytes(const Options *options, double nodes, double edges) {
+  return options->partition == PARTITION_METIS ? metis_bytes(nodes, edges)
+                                               : 32 * nodes + 12 * edges;
 }
-#else
-#define partition_graph(graph, parts, part) (void)(part) // the option has been refused
-#endif
 
 // Breadth first, within the root's part, with each node's neighbours of least degree first. A node
 // is queued by complementing its part. Returns how many were.
@@ -61,7 +52,7 @@ void graph_order(const NodeGraph *graph, const Options *options, int parts, Loca
   const LocalIndex nodes = graph->nodes;
   LocalIndex *part = ALLOCATE(LocalIndex, nodes);
   int64_t *order = ALLOCATE(int64_t, nodes);
-  if (options->partition == PARTITION_METIS && parts > 1) partition_graph(graph, parts, part);
+  if (options->partition == PARTITION_METIS && parts > 1) metis_divide(graph, parts, part);
   for (LocalIndex i = 0; i < nodes; i++) order[i] = nodes - 1 - i;
   if (options->permute == PERMUTE_RCM) cuthill_mckee(graph, part, order);
   // Each part fills from its end, which reverses the order.

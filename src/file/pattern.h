@@ -3,9 +3,6 @@
 
 #include "file/stored_rows.h"
 
-// The unknowns a node whose dense blocks take the fewest bytes, from a sample of the rows.
-int pattern_node_rows(const StoredRows *rows, GlobalIndex all_rows);
-
 static inline GlobalIndex renumbered(GlobalIndex index, const LocalIndex *to_node, uint32_t size) {
   return to_node ? (int64_t)to_node[(uint32_t)index / size] * size + (uint32_t)index % size : index;
 }
@@ -19,10 +16,6 @@ typedef struct {
 // `file_node` is NULL, or the node of the file that each now stands for.
 Pattern pattern_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_node,
                    int node_rows);
-// Lists the nodes that a row, and the next `count` - 1, have entries in. Returns how many; `nodes`
-// may be NULL.
-int64_t pattern_neighbours(const StoredRows *rows, LocalIndex first, int count, int node_rows,
-                           LocalIndex *nodes);
 
 // A symmetric matrix may have been saved by half, in a file that does not say so.
 typedef struct {

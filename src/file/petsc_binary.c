@@ -163,7 +163,7 @@ bool petsc_read_columns(const InputFile *file, int64_t first_entry, int64_t coun
   return true;
 }
 
-static bool read_values(const InputFile *file, int64_t first_entry, int64_t count, double *values) {
+bool petsc_read_values(const InputFile *file, int64_t first_entry, int64_t count, double *values) {
   unsigned char bytes[8 * CHUNK];
   for (int64_t done = 0; done < count; done += CHUNK) {
     const int64_t size = min64(CHUNK, count - done), at = value_offset(file, first_entry + done);
@@ -184,5 +184,5 @@ bool petsc_read_rows(const InputFile *file, int64_t first_entry, StoredRows *row
   if (!petsc_count_entries(file, first, end, rows->start, &rows->entries)) return false;
   if (rows->entries != rows->room) return input_refuse_change(file);
   return petsc_read_columns(file, first_entry, rows->entries, rows->column) &&
-         read_values(file, first_entry, rows->entries, rows->value);
+         petsc_read_values(file, first_entry, rows->entries, rows->value);
 }

@@ -19,5 +19,6 @@ bool petsc_count_entries(const InputFile *file, GlobalIndex first, GlobalIndex e
 bool petsc_check_total(const InputFile *file, int64_t entries);
 bool petsc_read_columns(const InputFile *file, int64_t first_entry, int64_t count,
                         GlobalIndex *columns);
+bool petsc_read_values(const InputFile *file, int64_t first_entry, int64_t count, double *values);
 // Fills rows that have room for exactly their entries.
 bool petsc_read_rows(const InputFile *file, int64_t first_entry, StoredRows *rows);

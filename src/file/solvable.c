@@ -51,58 +51,70 @@ static bool is_within(Slack slack, double a, double b, double root_a, double roo
                             slack.of_smaller_diagonal * pow(fmin(root_a, root_b), 2);
 }
 
-static inline void compare(const StoredRows *rows, const double *roots, Claim claim,
-                           Mismatch *first) {
+// A search for entries that differ from their mirror images.
+typedef struct {
+  const StoredRows *rows;
+  const double *roots; // of the diagonal entries' magnitudes
+  bool lower_only;     // only nonzeros below the diagonal need an image
+  Mismatch first;
+} Search;
+
+static inline void compare(Search *search, Claim claim) {
   const Entry entry = claim.entry;
-  const double mirror = stored_rows_at(rows, entry.column, entry.row);
+  const double mirror = stored_rows_at(search->rows, entry.column, entry.row);
   if (mirror == entry.value) return;
-  const double root = roots[entry.column - rows->source.first_row];
+
+  const double root = search->roots[entry.column - search->rows->source.first_row];
   if (is_within(UNNOTICED, mirror, entry.value, root, claim.diagonal_root)) return;
+
   const bool tolerated = is_within(TOLERATED, mirror, entry.value, root, claim.diagonal_root);
-  keep_first(first, entry.row < entry.column
-                        ? (Mismatch){entry.row, entry.column, entry.value, mirror, tolerated}
-                        : (Mismatch){entry.column, entry.row, mirror, entry.value, tolerated});
+  keep_first(&search->first,
+             entry.row < entry.column
+                 ? (Mismatch){entry.row, entry.column, entry.value, mirror, tolerated}
+                 : (Mismatch){entry.column, entry.row, mirror, entry.value, tolerated});
 }
 
-static Claim claim_of(const StoredRows *rows, const double *roots, LocalIndex i, int64_t k) {
-  return (Claim){{rows->source.first_row + i, rows->column[k], rows->value[k]}, roots[i]};
+static Claim claim_of(const Search *search, LocalIndex i, int64_t k) {
+  const StoredRows *rows = search->rows;
+  return (Claim){{rows->source.first_row + i, rows->column[k], rows->value[k]}, search->roots[i]};
 }
 
-static void compare_own(const StoredRows *rows, const double *roots, Mismatch *first) {
+static bool needs_image(const Search *search, Entry entry) {
+  return !search->lower_only || (entry.column < entry.row && entry.value != 0);
+}
+
+static void compare_own(Search *search) {
+  const StoredRows *rows = search->rows;
+  const Search fresh = *search;
 #pragma omp parallel
   {
-    Mismatch found = NO_MISMATCH;
+    Search own = fresh;
 #pragma omp for schedule(dynamic, 1024) nowait
     for (LocalIndex i = 0; i < rows->source.rows; i++)
-      for (int64_t k = rows->start[i]; k < rows->start[i + 1]; k++)
-        if (source_owns(&rows->source, rows->column[k]))
-          compare(rows, roots, claim_of(rows, roots, i, k), &found);
+      for (int64_t k = rows->start[i]; k < rows->start[i + 1]; k++) {
+        const Claim claim = claim_of(&own, i, k);
+        if (source_owns(&rows->source, claim.entry.column) && needs_image(&own, claim.entry))
+          compare(&own, claim);
+      }
 #pragma omp critical
-    keep_first(first, found);
+    keep_first(&search->first, own.first);
   }
 }
 
-typedef struct {
-  const StoredRows *rows;
-  const double *roots;
-  Mismatch *first;
-} Judge;
-
-static void compare_claims(void *context, const void *claims, int count) {
-  const Judge *judge = context;
-  for (const Claim *claim = claims; count--; claim++)
-    compare(judge->rows, judge->roots, *claim, judge->first);
+static void compare_claims(void *search, const void *claims, int count) {
+  for (const Claim *claim = claims; count--; claim++) compare(search, *claim);
 }
 
-static void compare_foreign(Judge judge, const Partition *partition) {
-  const StoredRows *rows = judge.rows;
-  Router router = router_create(sizeof(Claim), compare_claims, &judge);
+static void compare_foreign(Search *search, const Partition *partition) {
+  const StoredRows *rows = search->rows;
+  Router router = router_create(sizeof(Claim), compare_claims, search);
   OwnerCache owner = {.partition = partition};
   for (LocalIndex i = 0; i < rows->source.rows; i++)
-    for (int64_t k = rows->start[i]; k < rows->start[i + 1]; k++)
-      if (!source_owns(&rows->source, rows->column[k]))
-        *(Claim *)router_next(&router, cached_owner(&owner, rows->column[k])) =
-            claim_of(rows, judge.roots, i, k);
+    for (int64_t k = rows->start[i]; k < rows->start[i + 1]; k++) {
+      const Claim claim = claim_of(search, i, k);
+      if (!source_owns(&rows->source, claim.entry.column) && needs_image(search, claim.entry))
+        *(Claim *)router_next(&router, cached_owner(&owner, claim.entry.column)) = claim;
+    }
   router_finish(&router);
 }
 
@@ -110,35 +122,64 @@ static double diagonal_of(const StoredRows *rows, LocalIndex i) {
   return stored_rows_at(rows, rows->source.first_row + i, rows->source.first_row + i);
 }
 
+typedef struct {
+  char text[192]; // empty if there is no mismatch, and on all ranks but the first
+  bool tolerated;
+} Asymmetry;
+
 // Names the same entry on any number of ranks.
-static void check_symmetry(const InputFile *file, const StoredRows *rows,
-                           const Partition *partition) {
+static Asymmetry find_asymmetry(const InputFile *file, const StoredRows *rows,
+                                const Partition *partition, bool lower_only) {
   double *roots = ALLOCATE(double, rows->source.rows);
 #pragma omp parallel for schedule(static)
   for (LocalIndex i = 0; i < rows->source.rows; i++) roots[i] = sqrt(fabs(diagonal_of(rows, i)));
-  Mismatch first = NO_MISMATCH;
-  compare_own(rows, roots, &first);
-  compare_foreign((Judge){rows, roots, &first}, partition);
+
+  Search search = {rows, roots, lower_only, NO_MISMATCH};
+  compare_own(&search);
+  compare_foreign(&search, partition);
   memory_release(roots);
 
-  const EmptyTriangle empty = triangle_find_empty(file, rows);
-  Mismatch *all = comm_gather(comm_team(), &first, sizeof first);
+  Mismatch first = NO_MISMATCH;
+  Mismatch *all = comm_gather(comm_team(), &search.first, sizeof first);
   for (int rank = 0; all && rank < comm_team()->size; rank++) keep_first(&first, all[rank]);
   memory_release(all);
-  if (comm_team()->rank != 0 || first.row == NO_MISMATCH.row) return;
+
+  Asymmetry found = {.tolerated = first.tolerated};
+  if (first.row == NO_MISMATCH.row) return found;
+
   const int64_t i = as_in_file(file, first.row), j = as_in_file(file, first.column);
-  char pair[192];
-  snprintf(pair, sizeof pair,
+  snprintf(found.text, sizeof found.text,
            "entry (%" PRId64 ", %" PRId64 ") is %.15g but entry (%" PRId64 ", %" PRId64
            ") is %.15g",
            i, j, first.upper, j, i, first.lower);
-  if (first.tolerated)
-    note_add("the matrix is slightly unsymmetric, and is solved as it stands: %s", pair);
+  return found;
+}
+
+static void check_symmetry(const InputFile *file, const StoredRows *rows,
+                           const Partition *partition) {
+  const Asymmetry found = find_asymmetry(file, rows, partition, false);
+  const EmptyTriangle empty = triangle_find_empty(file, rows);
+  if (!found.text[0]) return;
+
+  if (found.tolerated)
+    note_add("the matrix is slightly unsymmetric, and is solved as it stands: %s", found.text);
   else if (empty.text[0])
-    input_refuse(file, 0, "the matrix is unsymmetric: %s, and %s", pair, empty.text);
+    input_refuse(file, 0, "the matrix is unsymmetric: %s, and %s", found.text, empty.text);
   else
     input_refuse(file, 0, "the matrix is unsymmetric: %s; to solve, save its symmetric part, %s",
-                 pair, ADVICE);
+                 found.text, ADVICE);
+}
+
+void solvable_warn_of_dropping(const InputFile *file, const StoredRows *rows,
+                               const Partition *partition) {
+  if (file->header.storage == STORED_SYMMETRIC) return;
+
+  // A file that was saved by half lacks the images, but for any in its diagonal blocks.
+  const bool saved_by_half = triangle_find_empty(file, rows).text[0] != '\0';
+  const Asymmetry found = find_asymmetry(file, rows, partition, saved_by_half);
+  if (found.text[0])
+    note_add("-mat_symmetric drops the file's lower triangle, which differs from the upper%s: %s",
+             found.tolerated ? " slightly" : ", so this is another matrix", found.text);
 }
 
 static bool are_zeros(const StoredRows *rows, int64_t first, int64_t end) {

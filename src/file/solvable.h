@@ -11,3 +11,7 @@ void solvable_require(const InputFile *file, const StoredRows *rows, const Parti
 
 // Collective over the team. For -matmult, which takes any matrix, even one saved by half.
 void solvable_warn_of_triangle(const InputFile *file, const StoredRows *rows);
+// Collective over the team. Before the upper triangle is mirrored: names an entry that this
+// changes.
+void solvable_warn_of_dropping(const InputFile *file, const StoredRows *rows,
+                               const Partition *partition);

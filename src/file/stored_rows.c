@@ -1,6 +1,7 @@
 #include "file/stored_rows.h"
 
 #include "base/memory.h"
+#include "problem/blocks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,6 +23,11 @@ static void forget(const RowSource *source, LocalIndex first, LocalIndex end) {
   const size_t width = rows->narrow ? sizeof *rows->narrow : sizeof *rows->column;
   memory_discard((char *)rows->column + width * (size_t)rows->start[first], width * entries);
   memory_discard(rows->value + rows->start[first], sizeof *rows->value * entries);
+}
+
+void stored_rows_forget_behind(const StoredRows *rows, LocalIndex row) {
+  enum { AT_ONCE = 4 * UNIT_ROWS };
+  if (row > 0 && row % AT_ONCE == 0) forget(&rows->source, row - AT_ONCE, row);
 }
 
 static void destroy(RowSource *source) {

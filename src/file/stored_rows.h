@@ -31,6 +31,8 @@ bool stored_rows_add(StoredRows *rows, const Entry *entries, int count);
 // Sorts what was added, and sums duplicates in an order that depends on their values alone. Refuses
 // the file if a sum overflows.
 bool stored_rows_finish(StoredRows *rows, const InputFile *file);
+// For a last walk through the rows: every so often, gives back the memory of those before `row`.
+void stored_rows_forget_behind(const StoredRows *rows, LocalIndex row);
 // By column and then value.
 void sort_row(GlobalIndex *column, double *value, int64_t length);
 int64_t stored_rows_longest(const StoredRows *rows);

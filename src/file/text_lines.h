@@ -69,6 +69,11 @@ static inline bool ends_word(const char *at) {
   return *at == ' ' || ends_line(*at) || skip_blanks(at) != at;
 }
 
+// Whether the line last finished ran into the end of the file, with no blank or line ending first.
+static inline bool lines_ended_within_word(const TextLines *lines) {
+  return lines_offset(lines) > lines->file->bytes && !ends_word(lines->buffer + lines->filled - 1);
+}
+
 typedef struct {
   char text[48];
 } Excerpt;

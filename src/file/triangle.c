@@ -1,8 +1,7 @@
-#include "base/notes.h"
+// Tells which triangles of a matrix hold nonzeros.
 #include "comm/comm.h"
 #include "file/pattern.h"
 
-#include <math.h>
 #include <stdio.h>
 
 // PETSc's SBAIJ saves the upper triangle of its blocks, so the diagonal ones are whole.
@@ -21,19 +20,9 @@ static void find_nonzeros(const StoredRows *rows, int block, double found[2]) {
 }
 
 bool triangle_upper_is_stored(const StoredRows *rows) {
-  double weight[2] = {0, 0};
-  for (LocalIndex i = 0; i < rows->source.rows; i++)
-    for (int64_t k = rows->start[i]; k < rows->start[i + 1]; k++) {
-      const GlobalIndex offset = rows->column[k] - rows->source.first_row - i;
-      if (offset) weight[offset < 0 ? LOWER : UPPER] += fabs(rows->value[k]);
-    }
-  comm_combine(comm_team(), MPI_SUM, weight, 2);
-  if (weight[UPPER] && weight[LOWER] > 1.0001 * weight[UPPER])
-    note_add(
-        "-mat_symmetric drops the file's lower triangle, which holds more than the upper (%.3g "
-        "against %.3g in magnitude), so this is another matrix",
-        weight[LOWER], weight[UPPER]);
-  return weight[UPPER] || !weight[LOWER];
+  double found[2] = {0, 0};
+  find_nonzeros(rows, 1, found);
+  return found[UPPER] || !found[LOWER];
 }
 
 EmptyTriangle triangle_find_empty(const InputFile *file, const StoredRows *rows) {

@@ -9,13 +9,12 @@
 static void add_rank(DryRun *dry, const Plan *plan, int rank, const RankCounts *counts) {
   const Options *options = plan->model.options;
   Footprint footprint = footprint_of(&plan->model, &dry->forecast, counts);
-  if (options->permute || options->partition == PARTITION_METIS) {
+  if (reorders(options)) {
     const double size = plan->partition.node_rows, nodes = (double)plan->partition.rows / size;
     footprint.host +=
-        8 * nodes + (rank ? 0 : graph_bytes(options, nodes, (double)plan->nonzeros / size / size));
+        8 * nodes + (rank ? 0 : graph_bytes(options, nodes, (double)dry->nonzeros / size / size));
   }
   footprint.host += footprint_of_idle_rank();
-  dry->nonzeros += counts->nonzeros;
   dry->messages += counts->neighbours;
   dry->message_bytes += counts->ghosts * (int64_t)sizeof(double);
   dry->empty_ranks += counts->rows == 0;
@@ -29,10 +28,9 @@ static void add_rank(DryRun *dry, const Plan *plan, int rank, const RankCounts *
 }
 
 static void warn(const DryRun *dry, const Options *options, RankMemory memory) {
-  if (options->mat_symmetric || options->permute || options->partition == PARTITION_METIS)
-    note_add("a dry run counts the rows as the file has them, before any mirroring or ordering");
-  if (options->mat_symmetric)
-    note_add("if the file holds one triangle, the run needs twice this memory");
+  if (reorders(options))
+    note_add("a dry run counts the rows as the file has them, before any ordering");
+  if (dry->balance.ranks) balance_warn(&dry->balance, options);
   if (options->f[0] && options->format > FORMAT_CSR)
     note_add(
         "a dry run sizes a file as CSR; a -format that does not suit it may need many times more");
@@ -54,12 +52,22 @@ DryRun dry_run_plan(const Plan *plan) {
   const Options *options = plan->model.options;
   const RankMemory memory = memory_of_rank(plan->room, footprint_of_idle_rank(), options);
   const bool reports = comm_job()->rank == 0;
-  RankCounts *shares =
-      options->f[0] && reports ? matrix_file_survey(options->f, &plan->partition) : NULL;
+  RankCounts *shares = NULL;
+  if (options->f[0] && reports)
+    shares = matrix_file_survey(options->f, &plan->partition, options->mat_symmetric);
   comm_exit_on_error();
   DryRun dry = {.exact = !options->f[0]};
   if (!reports) return dry;
   dry.forecast = forecast_layout(&plan->model, &plan->partition, longest_rank(&plan->partition));
+  dry.nonzeros = plan->nonzeros;
+  if (shares) {
+    Balance balance = {0};
+    for (int rank = 0; rank < plan->ranks; rank++)
+      balance_add(&balance, shares[rank].rows, shares[rank].nonzeros);
+    dry.nonzeros = balance.nonzeros;
+    if (!reorders(options)) dry.balance = balance;
+  }
+
   for (int64_t place = 0, of_node = 0; place < plan->ranks; place++) {
     const int rank = partition_rank_at(&plan->partition, (int)place, false);
     const RankCounts counts = shares ? shares[rank] : plan_counts(plan, rank);

@@ -3,11 +3,11 @@
 #include "base/memory.h"
 #include "base/notes.h"
 #include "comm/comm.h"
-#include "file/graph.h"
 #include "file/matrix_file.h"
-#include "file/move_rows.h"
+#include "file/mirror.h"
 #include "file/pattern.h"
 #include "file/solvable.h"
+#include "matrix/arrange.h"
 #include "matrix/operator.h"
 #include "problem/stencil.h"
 
@@ -18,8 +18,10 @@ static StoredRows *load(Plan *plan, Pattern *pattern) {
   StoredRows *rows = matrix_file_load(&counted);
   InputFile *file = &counted.file;
   if (options->mat_symmetric) {
-    bool upper = true;
-    StoredRows *whole = rows_count_mirrored(rows, &plan->partition, &upper);
+    const bool upper = triangle_upper_is_stored(rows);
+    if (upper) solvable_warn_of_dropping(file, rows, &plan->partition);
+
+    StoredRows *whole = rows_count_mirrored(rows, &plan->partition, upper);
     counted.share.nonzeros = stored_rows_counted(whole);
     plan_admit(plan, &counted.share);
     rows_mirror(rows, &plan->partition, upper, whole);
@@ -50,81 +52,48 @@ static void advise(const Plan *plan, Pattern pattern) {
              100 * pattern.far_share);
 }
 
-static void admit_graph(const void *context, double nodes, double edges) {
-  const Plan *plan = context;
-  if (plan->partition.rows > LOCAL_INDEX_LIMIT || 2 * edges > LOCAL_INDEX_LIMIT)
-    error_raise(STATUS_REFUSED,
-                "-permute and -partition metis take at most %d rows, and half as many blocks or "
-                "entries; order the matrix before you save it",
-                LOCAL_INDEX_LIMIT);
-  if (plan->model.options->partition == PARTITION_METIS && nodes < plan->ranks)
-    error_raise(STATUS_BAD_INPUT,
-                "METIS cannot deal the matrix's %.0f nodes to %d ranks; use fewer ranks", nodes,
-                plan->ranks);
-  const double bytes =
-      8 * nodes + (comm_team()->rank ? 0 : graph_bytes(plan->model.options, nodes, edges));
-  memory_admit(memory_room(plan->model.machine, plan->model.options), (Footprint){.host = bytes},
-               "the graph for -permute or -partition metis",
-               "order the matrix before you save it, or run fewer ranks on the first node");
-  comm_exit_on_error();
-}
-
-// Returns the file's node for each new one, and completes the partition.
-static LocalIndex *order_nodes(const Plan *plan, StoredRows *rows, Partition *partition) {
-  const Options *options = plan->model.options;
-  NodeGraph graph = graph_gather(rows, partition->rows, partition->node_rows, admit_graph, plan);
-  const int nodes = (int)(partition->rows / partition->node_rows);
-  LocalIndex *file_node = ALLOCATE(LocalIndex, nodes);
-  GlobalIndex *firsts = ALLOCATE(GlobalIndex, plan->ranks + 1);
-  if (comm_team()->rank == 0) graph_order(&graph, options, plan->ranks, file_node, firsts);
-  graph_destroy(&graph);
-  MPI_Bcast(file_node, nodes, MPI_INT32_T, 0, comm_team()->comm);
-  MPI_Bcast(firsts, plan->ranks + 1, MPI_INT64_T, 0, comm_team()->comm);
-  if (options->partition == PARTITION_METIS) partition->first_nodes = firsts;
-  if (!partition->first_nodes) memory_release(firsts);
-  return file_node;
-}
-
-// Validation sees only the renumbered rows, so they are held to the file's digest here.
-static StoredRows *renumber(const Plan *plan, StoredRows *rows, Partition *partition,
-                            uint64_t digest) {
-  const int size = partition->node_rows;
-  LocalIndex *file_node = order_nodes(plan, rows, partition);
-  LocalIndex *new_node = ALLOCATE(LocalIndex, partition->rows / size);
-  for (LocalIndex i = 0; i < partition->rows / size; i++) new_node[file_node[i]] = i;
-  rows = rows_renumbered(rows, partition, new_node);
-  memory_release(new_node);
-  if (pattern_of(&rows->source, partition->rows, file_node, size).digest != digest)
+// Validation sees only the arranged rows, so they are held to the file's digest here.
+static StoredRows *arrange(Plan *plan, StoredRows *loaded, uint64_t digest) {
+  const Arrangement arranged = arrange_rows(plan, loaded);
+  RowSource *source = &arranged.rows->source;
+  const int size = arranged.partition.node_rows;
+  if (pattern_of(source, plan->partition.rows, arranged.file_node, size).digest != digest)
     error_raise(STATUS_INVALID, "validation failed: the renumbered matrix is not the file's");
-  rows->source.file_rows = ALLOCATE(LocalIndex, rows->source.rows);
-  for (LocalIndex i = 0; i < rows->source.rows; i++)
-    rows->source.file_rows[i] = file_node[(rows->source.first_row + i) / size] * size + i % size;
-  memory_release(file_node);
-  return rows;
+
+  if (arranged.file_node) {
+    source->file_rows = ALLOCATE(LocalIndex, source->rows);
+    for (LocalIndex i = 0; i < source->rows; i++)
+      source->file_rows[i] = arranged.file_node[(source->first_row + i) / size] * size + i % size;
+    memory_release(arranged.file_node);
+  }
+
+  source->node_rows = size;
+  plan->partition = arranged.partition;
+  return arranged.rows;
+}
+
+static RowSource *open_stencil(const Plan *plan) {
+  RowSource *source = stencil_rows(plan->model.options->stencil, plan_seed(plan), &plan->partition,
+                                   comm_team()->rank);
+  balance_warn_of_empty(comm_sum_counts(comm_team(), source->rows == 0), plan->ranks);
+  return source;
 }
 
 RowSource *operator_open_rows(Plan *plan) {
-  const Options *options = plan->model.options;
-  if (plan_has_grid(plan))
-    return stencil_rows(options->stencil, plan_seed(plan), &plan->partition, comm_team()->rank);
+  if (plan_has_grid(plan)) return open_stencil(plan);
+
   event_begin(EVENT_MAT_LOAD);
   Pattern pattern;
   StoredRows *rows = load(plan, &pattern);
-  Partition partition = plan->partition;
-  if (!options->matload_block_size) partition.node_rows = pattern_node_rows(rows, partition.rows);
   advise(plan, pattern);
   event_end(EVENT_MAT_LOAD);
+
   event_begin(EVENT_MAT_PERMUTE);
-  const bool shifts = partition_first_row(&partition, comm_team()->rank) != rows->source.first_row;
-  if (options->permute || options->partition == PARTITION_METIS)
-    rows = renumber(plan, rows, &partition, pattern.digest);
-  else if (comm_sum_counts(comm_team(), shifts))
-    rows = rows_renumbered(rows, &partition, NULL);
-  else if (partition.rows <= LOCAL_INDEX_LIMIT && stored_rows_are_short(rows))
-    stored_rows_narrow(rows);
+  rows = arrange(plan, rows, pattern.digest);
   event_end(EVENT_MAT_PERMUTE);
   comm_exit_on_error();
-  plan->partition = partition;
-  rows->source.node_rows = partition.node_rows;
+
+  plan->balance = balance_of_team(rows->source.rows, rows->start[rows->source.rows]);
+  balance_warn(&plan->balance, plan->model.options);
   return &rows->source;
 }

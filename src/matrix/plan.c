@@ -111,6 +111,10 @@ static void size_file(Plan *plan, const Options *options) {
     error_raise(STATUS_BAD_INPUT,
                 "-matload_block_size %d does not divide the matrix's %" PRId64 " rows", node_rows,
                 size.rows);
+  if (options->partition == PARTITION_METIS && size.rows / node_rows < plan->ranks)
+    error_raise(STATUS_BAD_INPUT,
+                "METIS cannot deal the matrix's %" PRId64 " nodes to %d ranks; use fewer ranks",
+                size.rows / node_rows, plan->ranks);
   comm_exit_on_error();
   plan->partition = partition_rows(size.rows, plan->ranks, node_rows);
   plan->nonzeros = size.nonzeros;

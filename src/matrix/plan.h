@@ -2,6 +2,7 @@
 // is settled before anything is allocated.
 #pragma once
 
+#include "matrix/balance.h"
 #include "matrix/footprint.h"
 #include "problem/scaling.h"
 
@@ -14,6 +15,7 @@ typedef struct {
   Partition partition;      // has no rows until the plan is sized
   int64_t nonzeros;         // of a file, as far as its header tells
   GlobalIndex first_number; // that a file gives its first row
+  Balance balance;          // of a file, once its rows have their ranks
   struct {
     const char *sizes, *buffers;
     int64_t peers;
@@ -34,6 +36,10 @@ void plan_admit_layout(const Plan *plan, const Survey *survey, const Blocks *blo
 
 static inline bool plan_has_grid(const Plan *plan) {
   return plan->partition.rows && !plan->model.options->f[0];
+}
+
+static inline bool reorders(const Options *options) {
+  return options->permute || options->partition == PARTITION_METIS;
 }
 
 static inline int64_t plan_seed(const Plan *plan) {

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "base/watch.h"
+#include "report/earlier_result.h"
 #include "report/parts.h"
 #include "report/result_file.h"
 #include "report/text.h"
@@ -12,6 +13,11 @@
 void report_check_destinations(const Options *options) {
   const char *const outputs[] = {options->json, options->log_view.file};
   output_files_check(outputs, COUNT_OF(outputs), options->inputs, options->input_count);
+}
+
+void report_make_way(const Options *options) {
+  if (comm_job()->rank == 0 && options->json[0]) earlier_set_aside(options->json);
+  comm_exit_on_error();
 }
 
 static void report_events(const Result *result) {
@@ -26,10 +32,12 @@ static void report_events(const Result *result) {
 }
 
 void report_failure(const Verdict *verdict, bool complete) {
-  if (!complete)
+  if (!complete) {
     fprintf(stderr, "halocg: %s\n", error_status() ? error_message() : verdict->failure);
-  else if (verdict->failure[0])
+    earlier_tell();
+  } else if (verdict->failure[0]) {
     error_raise(STATUS_INVALID, "validation failed: %s", verdict->failure);
+  }
 }
 
 void report_result(const Result *result) {

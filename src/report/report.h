@@ -6,6 +6,9 @@
 
 // Raises an error now, before any work, if a file could not or must not be written later.
 void report_check_destinations(const Options *options);
+// Collective over the job, as work begins. Sets an earlier result aside, which would otherwise pass
+// for this run's if that were killed before it wrote its own.
+void report_make_way(const Options *options);
 void report_result(const Result *result);
 bool report_interrupted(void *result);
 // Raises the error of a run that failed, or prints it if the run was interrupted.

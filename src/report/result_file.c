@@ -2,6 +2,7 @@
 
 #include "base/notes.h"
 #include "diagnose/diagnose.h"
+#include "report/earlier_result.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -33,6 +34,8 @@ static void write_config(const Plan *plan, Json *json) {
 bool result_file_begin(ResultFile *out, const char *mode, const Plan *plan) {
   const Options *options = plan->model.options;
   if (!options->json[0] || !output_file_open(&out->file, options->json)) return false;
+  earlier_lend_permissions(&out->file);
+  out->measures = !options->dry_run;
   out->json = (Json){.stream = out->file.stream};
   Json *json = &out->json;
   json_object(json, NULL);
@@ -60,7 +63,12 @@ void result_file_end(ResultFile *out, bool complete, const Verdict *verdict) {
   json_string(json, "failure", failure);
   json_bool(json, "valid", complete && !failure);
   json_close(json);
-  output_file_commit(&out->file);
+
+  const bool has_figure = out->measures && complete && !failure;
+  if (!has_figure && !earlier_set_aside(out->file.path))
+    output_file_discard(&out->file);
+  else if (output_file_commit(&out->file) && has_figure)
+    earlier_remove();
 }
 
 void write_problem(Json *json, int64_t rows, int64_t nonzeros) {
@@ -76,6 +84,15 @@ void write_halo(Json *json, int64_t messages, int64_t bytes, int64_t neighbours)
   json_integer(json, "max_rank_neighbours", neighbours);
 }
 
+static void write_balance(Json *json, const Balance *balance) {
+  if (!balance->ranks) return;
+  json_object(json, "balance");
+  json_integer(json, "min_rank_nonzeros", balance->min_rank_nonzeros);
+  json_integer(json, "max_rank_nonzeros", balance->max_rank_nonzeros);
+  json_integer(json, "empty_ranks", balance->empty_ranks);
+  json_close(json);
+}
+
 void write_cpu_time(Json *json, CpuTime time) {
   json_object(json, "cpu_time");
   json_number(json, "seconds", time.seconds);
@@ -89,6 +106,7 @@ void write_plan_file(const Plan *plan, const DryRun *dry) {
   if (!result_file_begin(&out, "dry_run", plan)) return;
   Json *json = &out.json;
   write_problem(json, plan->partition.rows, dry->nonzeros);
+  write_balance(json, &dry->balance);
   json_object(json, "plan");
   json_bool(json, "exact", dry->exact);
   if (dry->exact) {
@@ -114,6 +132,7 @@ void write_plan_file(const Plan *plan, const DryRun *dry) {
 
 static void write_system(const Result *result, Json *json) {
   write_problem(json, result->rows, result->nonzeros);
+  write_balance(json, &result->plan->balance);
   json_object(json, "halo");
   write_halo(json, result->messages, result->message_bytes, result->max_rank_neighbours);
   json_integer(json, "off_node_bytes", result->off_node_bytes);

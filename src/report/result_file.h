@@ -10,6 +10,7 @@
 typedef struct {
   OutputFile file;
   Json json;
+  bool measures; // a dry run does not
 } ResultFile;
 
 // Writes what all modes share. Returns false if there is nothing to add to.

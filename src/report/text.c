@@ -55,6 +55,13 @@ static void print_halo(int64_t messages, int64_t bytes, int64_t neighbours) {
              messages, bytes, neighbours);
 }
 
+static void print_balance(const Balance *balance) {
+  if (balance->ranks > 1)
+    print_line(
+        "Balance:", "%" PRId64 " to %" PRId64 " nonzeros a rank, at most %.2f times the mean",
+        balance->min_rank_nonzeros, balance->max_rank_nonzeros, balance_ratio(balance));
+}
+
 void print_plan(const Plan *plan, const DryRun *dry) {
   const Options *options = plan->model.options;
   print_problem(plan, dry->nonzeros);
@@ -65,6 +72,7 @@ void print_plan(const Plan *plan, const DryRun *dry) {
   print_line("Partition:", "%s", partition_names[options->partition]);
   print_line("Fullest rank:", "%" PRId64 " rows, %" PRId64 " nonzeros%s", dry->max_rank_rows,
              dry->max_rank_nonzeros, dry->exact ? "" : " (before duplicates are summed)");
+  print_balance(&dry->balance);
   if (dry->exact) print_halo(dry->messages, dry->message_bytes, dry->max_rank_neighbours);
   if (plan->partition.ranks_per_node)
     print_line("Off-node:", "%" PRId64 " bytes a product", dry->off_node_bytes);
@@ -116,6 +124,7 @@ void print_configuration(const Result *result) {
   print_line("Threads:", "%d a rank", machine->own.threads);
   print_line("Partition:", "%s, overlap %s", partition_names[options->partition],
              overlap_names[plan->overlap]);
+  print_balance(&plan->balance);
   print_halo(result->messages, result->message_bytes, result->max_rank_neighbours);
   if (!options->matmult) {
     print_line("Solver:", "%s, preconditioner %s", solver_variant(options)->name,

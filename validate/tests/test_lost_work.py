@@ -7,6 +7,7 @@ import time
 
 import pytest
 from harness import ROOT, build, environment, execute, read_result, run
+from kit import tool
 
 STOPS = ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU"]
 
@@ -68,6 +69,75 @@ def test_ranks_save_when_their_launcher_ends_without_telling_them(tmp_path):
     while not (tmp_path / "r").exists() and time.monotonic() < deadline:
         time.sleep(0.02)
     assert "launcher" in read_result(tmp_path / "r")["failure"]
+
+
+@pytest.fixture
+def finished(tmp_path):
+    """The path of a good result, and its content."""
+    path = tmp_path / "r.json"
+    run("-n 8 -roofline false -json", path, result=False)
+    return path, path.read_bytes()
+
+
+def files_beside(path):
+    return {file.name: file.read_bytes() for file in path.parent.iterdir() if file.is_file()}
+
+
+def await_change(path, content):
+    deadline = time.monotonic() + 60
+    while not path.exists() or path.read_bytes() == content:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "last_line", "name"),
+    [
+        ("-n 8 -min_time 200", "Set-up:", "SIGTERM"),
+        ("-n 8 -min_time 200 -per_node", "Set-up:", "SIGKILL"),
+        ("-probe gups -probe_table 1 -probe_time 0.001 -repeat 100000", "Samples:", "SIGINT"),
+    ],
+)
+def test_an_unfinished_run_neither_loses_a_result_nor_passes_for_it(
+    options, last_line, name, finished
+):
+    path, content = finished
+    job = start([build(), *options.split(), "-json", path], last_line)
+    if name == "SIGKILL":
+        await_change(path, content)
+    stop(job, name)
+
+    assert files_beside(path)["r.json.earlier"] == content
+    assert "incomplete" in tool("check", path.parent, status=1)
+    tool("check", path.with_name("r.json.earlier"))
+
+
+def test_failed_and_dry_runs_keep_all_that_came_before(finished):
+    path, content = finished
+    failed = run("-n 8 -ksp_max_it 1 -json", path, result=False, status=1)
+    assert f"is kept as {path}.earlier\n" in failed.err
+    of_failed = path.read_bytes()
+
+    for _ in range(2):
+        run("-n 8 -dry_run -json", path, result=False)
+    files = files_beside(path)
+    assert b"dry_run" in files.pop("r.json")
+    assert files == {"r.json.earlier": content, "r.json.earlier-2": of_failed}
+
+
+def test_a_refused_run_leaves_a_result_alone(finished):
+    path, content = finished
+    run("-f missing.mtx -json", path, result=False, status=2)
+    assert files_beside(path) == {"r.json": content}
+
+
+def test_a_run_with_a_figure_replaces_a_result_and_leaves_nothing_else(finished):
+    """A copy marks its file as incomplete before its first sample."""
+    path, _ = finished
+    path.chmod(0o600)
+    done = run("-n 8 -per_node -roofline false -json", path, result=False)
+    assert list(path.parent.iterdir()) == [path] and not done.err
+    assert read_result(path)["config"]["per_node"] and path.stat().st_mode & 0o777 == 0o600
 
 
 def test_nohup_is_respected():

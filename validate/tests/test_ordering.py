@@ -243,6 +243,6 @@ def test_a_dry_run_says_when_a_file_may_need_far_more(elastic):
     def printed(options):
         return run("-f", elastic["scrambled"], "-dry_run", options).out
 
-    assert "twice this memory" in printed("-mat_symmetric")
+    assert "before any ordering" in printed("-permute rcm")
     assert "sizes a file as CSR" in printed("-format blocks -matload_block_size 1")
     assert "Warning" not in printed("-format csr")

@@ -58,6 +58,7 @@ SHAPE = {
         "placement": [{**keys(str, "host cpus device"), **keys(int, "rank threads")}],
     },
     "problem": keys(int, "rows nonzeros"),
+    "balance": keys(int, "min_rank_nonzeros max_rank_nonzeros empty_ranks"),
     "halo": keys(int, "messages message_bytes max_rank_neighbours off_node_bytes"),
     "plan": {
         **keys(int, "messages message_bytes max_rank_nonzeros max_rank_neighbours"),
