@@ -30,10 +30,6 @@ void error_abort(Status status, const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   fprintf(stderr, "halocg: %s\n", message);
-  error_end_job(status);
-}
-
-void error_end_job(Status status) {
   if (abort_handler) abort_handler(status);
   exit((int)status);
 }

@@ -14,6 +14,4 @@ void error_clear(void);
 
 // For a failure that other ranks cannot be told about: prints the cause and ends the whole job.
 void error_abort(Status status, const char *format, ...) PRINTF_LIKE(2) __attribute__((noreturn));
-// The same, with nothing more to say.
-void error_end_job(Status status) __attribute__((noreturn));
 void error_set_abort_handler(void (*handler)(Status));

@@ -4,12 +4,14 @@
 #include "base/threads.h"
 #include "base/watch.h"
 
+#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <time.h>
@@ -40,6 +42,32 @@ static bool disarmed;
 static atomic_int received;
 static atomic_bool disk_is_busy;
 
+// The process's last seconds are counted on a timer and a signal of its own. SIGALRM would not do,
+// since Flux sends that at a time limit, and may send it more than once.
+#define TIME_IS_UP SIGRTMIN
+static timer_t countdown;
+
+// Safe in a signal handler.
+static void exit_after(int seconds) {
+  const struct itimerspec then_every_second = {.it_value.tv_sec = seconds, .it_interval.tv_sec = 1};
+  timer_settime(countdown, 0, &then_every_second, NULL);
+}
+
+static void on_time_up(int number) {
+  (void)number;
+  if (!disk_is_busy) _exit(STATUS_INVALID);
+}
+
+static void prepare_countdown(void) {
+  struct sigaction action = {.sa_flags = SA_RESTART};
+  action.sa_handler = on_time_up;
+  sigaction(TIME_IS_UP, &action, NULL);
+
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TIME_IS_UP};
+  if (timer_create(CLOCK_MONOTONIC, &event, &countdown) != 0)
+    error_abort(STATUS_REFUSED, "cannot create a timer: %s", strerror(errno));
+}
+
 // Counts its own naps, not the clock, since a job that was suspended has not stalled. Returns false
 // when it is woken instead.
 static bool wait_for_stall(void) {
@@ -61,7 +89,7 @@ static bool wait_for_stall(void) {
 static void *wait_and_save(void *context) {
   int none = 0;
   if (wait_for_stall() && atomic_compare_exchange_strong(&received, &none, STALL))
-    alarm(2 * LINGER_SECONDS);
+    exit_after(2 * LINGER_SECONDS);
   interrupt_lock();
   if (disarmed) {
     interrupt_unlock();
@@ -69,21 +97,17 @@ static void *wait_and_save(void *context) {
   }
   const bool may_exit = save_result(context);
   if (may_exit && received != STALL) _exit(STATUS_INVALID);
-  if (received != STALL) return NULL; // still locked, until the alarm
-  for (int naps = 0; naps < 10 * LINGER_SECONDS; naps++) poll(NULL, 0, 100);
-  // Not every launcher ends a stopped rank because others exit.
-  error_end_job(STATUS_INVALID);
+  if (received == STALL) exit_after(LINGER_SECONDS);
+  // The lock stays held until the countdown ends the process.
+  return NULL;
 }
 
 static void on_signal(int number) {
   int none = 0;
-  if (atomic_compare_exchange_strong(&received, &none, number)) {
-    alarm(LINGER_SECONDS);
-    if (save_result) eventfd_write(woken, 1);
-  } else if (number == SIGALRM) {
-    if (!disk_is_busy) _exit(STATUS_INVALID);
-    alarm(1);
-  }
+  if (!atomic_compare_exchange_strong(&received, &none, number)) return;
+
+  exit_after(LINGER_SECONDS);
+  if (save_result) eventfd_write(woken, 1);
 }
 
 // A signal that the caller ignores, as nohup does SIGHUP, stays ignored.
@@ -92,8 +116,7 @@ static void handle_stops(int flags) {
     struct sigaction before, action = {.sa_flags = flags};
     action.sa_handler = on_signal;
     sigaction(stops[i].number, NULL, &before);
-    if (before.sa_handler != SIG_IGN || stops[i].number == SIGALRM)
-      sigaction(stops[i].number, &action, NULL);
+    if (before.sa_handler != SIG_IGN) sigaction(stops[i].number, &action, NULL);
   }
 }
 
@@ -115,6 +138,7 @@ static void watch_launcher(void) {
 
 void interrupt_arm(bool (*save)(void *context), void *context, double stall_seconds) {
   stall_limit = stall_seconds;
+  prepare_countdown();
   if (save && (woken = eventfd(0, EFD_CLOEXEC)) >= 0) {
     save_result = save;
     threads_unpin();

@@ -4,11 +4,15 @@
 #include "base/memory.h"
 #include "base/watch.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static Group job, team, node;
 static int thread_level;
+static pthread_t main_thread;
+static char library[MPI_MAX_LIBRARY_VERSION_STRING];
 
 static Group describe(MPI_Comm comm) {
   Group group = {.comm = comm};
@@ -17,21 +21,33 @@ static Group describe(MPI_Comm comm) {
   return group;
 }
 
-static void abort_job(Status status) { MPI_Abort(MPI_COMM_WORLD, (int)status); }
+// Only the main thread may call MPI. Any other just ends its rank, and leaves the rest to the
+// launcher.
+static void abort_job(Status status) {
+  if (pthread_equal(pthread_self(), main_thread)) MPI_Abort(MPI_COMM_WORLD, (int)status);
+  _exit((int)status);
+}
 
 void comm_start(int *argc, char ***argv) {
   MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &thread_level);
+  main_thread = pthread_self();
   error_set_abort_handler(abort_job);
+  MPI_Get_library_version(library, &(int){0});
+
   team = job = describe(MPI_COMM_WORLD);
   MPI_Comm shared = MPI_COMM_NULL;
   MPI_Comm_split_type(job.comm, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &shared);
   node = describe(shared);
 }
 
+Group comm_split(const Group *group, int part) {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_split(group->comm, part, group->rank, &comm);
+  return describe(comm);
+}
+
 void comm_split_by_node(int ranks_per_team) {
-  MPI_Comm part = MPI_COMM_NULL;
-  MPI_Comm_split(node.comm, ranks_per_team ? node.rank / ranks_per_team : 0, node.rank, &part);
-  team = describe(part);
+  team = comm_split(&node, ranks_per_team ? node.rank / ranks_per_team : 0);
 }
 
 void comm_renumber_team(int new_rank) {
@@ -67,6 +83,7 @@ Group comm_alike(uint64_t key, int order) {
 void comm_free(Group *group) { MPI_Comm_free(&group->comm); }
 
 bool comm_allows_threads(void) { return thread_level >= MPI_THREAD_FUNNELED; }
+const char *comm_library(void) { return library; }
 const Group *comm_job(void) { return &job; }
 const Group *comm_team(void) { return &team; }
 const Group *comm_node(void) { return &node; }

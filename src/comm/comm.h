@@ -20,6 +20,8 @@ void comm_renumber_team(int new_rank);
 int comm_place_by_node(void);
 bool comm_shares_node(int team_rank);
 bool comm_allows_threads(void);
+// How MPI describes itself, in one line or several. Any thread may ask.
+const char *comm_library(void);
 
 const Group *comm_job(void);
 const Group *comm_team(void);
@@ -27,6 +29,8 @@ const Group *comm_node(void);
 
 // Collective over the job. The ranks with this key, by `order` and then by rank.
 Group comm_alike(uint64_t key, int order);
+// Collective over the group. Those of its ranks that give the same `part`.
+Group comm_split(const Group *group, int part);
 void comm_free(Group *group);
 
 // Collective over the job. If any rank has raised an error, the lowest such rank prints it and all

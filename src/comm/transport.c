@@ -17,17 +17,10 @@ int MPIX_Query_ze_support(void) __attribute__((weak)); // Level Zero
 
 static bool says_yes(int (*query)(void)) { return query && query(); }
 
-static bool is_cray_mpich(void) {
-  static char version[MPI_MAX_LIBRARY_VERSION_STRING];
-  int length = 0;
-  MPI_Get_library_version(version, &length);
-  return strstr(version, "CRAY MPICH") != NULL;
-}
-
 static bool mpi_claims_support(Vendor vendor) {
   // With this set, Cray MPICH stops in MPI_Init unless its GPU library is linked in.
   const char *enabled = getenv("MPICH_GPU_SUPPORT_ENABLED");
-  if (is_cray_mpich()) return enabled && strcmp(enabled, "1") == 0;
+  if (strstr(comm_library(), "CRAY MPICH")) return enabled && strcmp(enabled, "1") == 0;
   if (vendor == VENDOR_NVIDIA) return says_yes(MPIX_Query_cuda_support);
   if (vendor == VENDOR_INTEL) return says_yes(MPIX_Query_ze_support);
   return vendor == VENDOR_AMD &&

@@ -74,10 +74,10 @@ void write_provenance(const Machine *machine, Json *json) {
   json_string(json, "flags", build_info.flags);
   json_close(json);
 
-  // MPI allows this one call on any thread, so also on the one that saves an interrupted run.
+  // The lines after the first say how it was configured, with paths.
   char mpi_library[MPI_MAX_LIBRARY_VERSION_STRING];
-  MPI_Get_library_version(mpi_library, &(int){0});
-  mpi_library[strcspn(mpi_library, "\n")] = '\0'; // the rest is how it was configured, with paths
+  snprintf(mpi_library, sizeof mpi_library, "%.*s", (int)strcspn(comm_library(), "\n"),
+           comm_library());
   struct utsname system;
   uname(&system);
   json_object(json, "machine");

@@ -93,10 +93,12 @@ def page_of(path, folder):
 
 @pytest.mark.slow
 def test_a_rank_that_hangs_in_its_own_work_is_told_from_those_that_wait(tmp_path):
-    env = {"LD_PRELOAD": build(target="shims/corrupt.so"), "CORRUPT": "hang", "CORRUPT_AT": 30}
+    shims = [build(target=f"shims/{name}.so") for name in ("corrupt", "main_thread_only")]
+    env = {"LD_PRELOAD": f"{shims[0]} {shims[1]}", "CORRUPT": "hang", "CORRUPT_AT": 30}
     options = f"{SAMPLING} -stall_time 0.5 -repeat 100 -json"
     done = run(options, tmp_path / "r.json", ranks=3, env=env, status=1, result=False, timeout=60)
     assert "stalled after" in done.line("Validation")
+    assert "from another thread" not in done.err
     assert re.findall("Suspect: +(.*) on .*own work", tool("check", tmp_path, status=1)) == [
         "stalled, rank 1"
     ]
@@ -157,3 +159,18 @@ def test_a_time_limit_accuses_nobody_and_keeps_every_copy(tmp_path):
         assert tool("check", tmp_path, status=1).count("so far") == 1
     folder.rename(tmp_path / "elsewhere")
     assert "figures are missing" in tool("check", tmp_path, status=1)
+
+
+def test_a_time_limit_that_comes_as_several_alarms_leaves_time_to_save(tmp_path):
+    """Flux sends SIGALRM. A copy that has saved stays a while, for the others to save too."""
+    job = start(f"{COPIES} 1 -n 24 -min_time 200", 2, tmp_path / "r.json")
+    ranks = pids_by_rank(job)
+    for _ in range(3):
+        os.kill(ranks[1], signal.SIGALRM)
+        time.sleep(0.05)
+    assert Path(f"/proc/{ranks[1]}/cmdline").read_bytes(), "it left before rank 0 could save"
+    os.kill(ranks[0], signal.SIGALRM)
+    job.communicate(timeout=60)
+    assert "stopped by SIGALRM" in read_result(tmp_path / "r.json")["failure"]
+    (ends,) = tmp_path.glob("*.parts-*/ends-0")
+    assert sorted(line.split()[0] for line in ends.read_text().splitlines()) == ["0", "1"]
