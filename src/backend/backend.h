@@ -5,6 +5,7 @@
 // added in a fixed order. A failed device call ends the job through error_abort.
 #pragma once
 
+#include "backend/halo_hashes.h"
 #include "backend/row_output.h"
 #include "layout/layout.h"
 #include "options/options.h"
@@ -19,7 +20,7 @@ typedef struct Matrix Matrix; // each back end's own
 typedef struct Graph Graph;
 
 typedef struct {
-  char name[128]; // the model; empty on the host
+  char name[128]; // the model, or else its architecture
   char id[64];    // tells the devices of one node apart, whichever of them a rank can see
   uint64_t meter; // the same for the devices of a node that share an energy counter
   double memory_total, memory_free, cache_bytes;
@@ -48,6 +49,7 @@ typedef struct {
   // returns false. That keeps messages moving.
   bool (*poll)(void *context);
   void *poll_context;
+  HaloHashCall halo_hash; // with the off-diagonal block, if the back end `hashes_halo`
 } ProductCall;
 
 typedef struct {
@@ -101,10 +103,14 @@ typedef struct {
   void (*kernel)(const KernelCall *call);
 
   // The rest may be left zero.
-  Vendor vendor;                                  // whose device memory this is
+  bool hashes_halo; // see halo_hashes.h; the host never does a device's
+  Vendor vendor;    // whose device memory this is
   void (*advance)(Scalars *live, unsigned steps); // scalars_advance on the device
   double (*energy_joules)(void);                  // the device's running counter, NaN if unknown
   void (*profile)(bool on);                       // starts or stops the device's profiler
+  // NULL if this layout's product repeats bit for bit. If it may add in varying order, what the
+  // user can do about that, as in "add -repeatable_spmv".
+  const char *(*remedy_for_varying_product)(const LayoutKind *kind);
   const Communicator *communicator;
   // Records what `work` would queue, which must hold no wait, to be queued again in one call.
   Graph *(*graph_create)(void (*work)(void *context), void *context);

@@ -8,11 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-// Device back ends define this before including the header.
-#ifndef KERNEL_FUNCTION
-#define KERNEL_FUNCTION static inline
-#endif
-
 // With z the preconditioned residual: r.z, z.z, r.r, and v.Av for the vector last multiplied. Only
 // one-sweep CG needs the last two: z.Ap, and q.Ap with q the preconditioned Ap.
 enum { SUM_RZ, SUM_ZZ, SUM_RR, SUM_CURVATURE, SUM_ZAP, SUM_QAP, SUM_COUNT };

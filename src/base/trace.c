@@ -1,42 +1,50 @@
+// Records the marks of the first solve, and compares those of later ones with them.
 #include "base/trace.h"
 
 #include "base/memory.h"
+#include "base/vector_hash.h"
 
-#include <string.h>
-
-static Trace *active;
+static Trace *followed;
 
 void trace_follow(Trace *trace) {
-  active = trace;
-  if (trace) trace->at = 0;
+  followed = trace;
+  if (trace) trace->next = 0;
+}
+
+const Trace *trace_followed(void) { return followed; }
+
+int64_t trace_reserve(MarkKind kind) {
+  int64_t step = followed->next / MARK_KINDS;
+  if (kind < trace_kind_at(followed->next)) step++;
+
+  followed->next = step * MARK_KINDS + kind + 1;
+  return step;
 }
 
 // Only the first solve gets to the end of the trace without departing, so no sample allocates.
-void trace_mark(MarkKind kind, uint64_t hash) {
-  Trace *trace = active;
-  if (!trace || trace->at >= trace->departure) return;
-  const uint64_t mark = (mix64(hash) & ~(uint64_t)MARK_KIND_BITS) | kind;
-  if (trace->at == trace->length) {
-    trace->marks = memory_make_room(trace->marks, trace->length, sizeof mark);
-    trace->marks[trace->length++] = mark;
+static uint64_t *mark_at(Trace *trace, int64_t position) {
+  while (trace->length <= position) {
+    trace->marks = memory_make_room(trace->marks, trace->length, sizeof *trace->marks);
+    trace->marks[trace->length++] = 0;
   }
-  if (trace->marks[trace->at] != mark) trace->departure = trace->at;
-  trace->at++;
+  return &trace->marks[position];
+}
+
+void trace_mark_step(int64_t step, MarkKind kind, uint64_t hash) {
+  Trace *trace = followed;
+  const int64_t position = step * MARK_KINDS + kind;
+  if (position >= trace->departure) return;
+
+  const uint64_t mark = mix64(hash) | 1; // never 0
+  uint64_t *first = mark_at(trace, trace->steps_repeat ? kind : position);
+  if (*first == 0) *first = mark;
+  if (*first != mark) trace->departure = position;
+}
+
+void trace_mark(MarkKind kind, uint64_t hash) {
+  if (followed) trace_mark_step(trace_reserve(kind), kind, hash);
 }
 
 void trace_values(MarkKind kind, const double *values, int64_t count) {
-  if (active) trace_mark(kind, trace_hash(values, 0, count, active->sign));
-}
-
-// The NH hash of Black and others' UMAC, which compilers vectorize.
-uint64_t trace_hash(const double *values, int64_t first, int64_t count, double sign) {
-  uint64_t hash = 0, key = (uint64_t)first * 0x9e3779b97f4a7c15U;
-  for (int64_t i = 0; i < count; i++) {
-    const double value = sign * values[i] + 0; // a zero has the same sign either way
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    bits += key += 0x9e3779b97f4a7c15U;
-    hash += (bits & UINT32_MAX) * (bits >> 32);
-  }
-  return hash;
+  if (followed) trace_mark(kind, vector_hash(values, 0, count, followed->sign));
 }

@@ -1,22 +1,44 @@
-// A solve repeats bit for bit, so the first is traced: a hash of each halo and sum, in the same
-// order on every rank. Later solves follow the trace, and note where they first depart from it.
+// The screen for silent errors. A solve repeats bit for bit, so the first one leaves a trace: a
+// hash, or *mark*, of each halo and each sum. Later solves follow the trace, and note where they
+// first depart from it. Marks have the same positions on every rank, so the rank that departs at
+// the earliest position is the one at fault.
 #pragma once
 
 #include "base/types.h"
 
-typedef enum { MARK_SENT, MARK_RECEIVED, MARK_OWN_SUMS, MARK_TOTALS, MARK_ANSWER } MarkKind;
-enum { MARK_KIND_BITS = 7 };
+// A trace is a series of steps. A step has at most one mark of each kind, in this order, so a mark
+// that is out of that order begins the next step.
+typedef enum {
+  MARK_SENT,
+  MARK_RECEIVED,
+  MARK_OWN_SUMS,
+  MARK_TOTALS,
+  MARK_ANSWER,
+  MARK_KINDS
+} MarkKind;
+
 #define NO_DEPARTURE INT64_MAX
 
 typedef struct {
-  uint64_t *marks;
-  int64_t length, at, departure;
-  double sign; // of the vector that -matmult multiplies
+  uint64_t *marks; // by position, which is step * MARK_KINDS + kind; 0 where there is none
+  int64_t length;
+  int64_t next;      // the position after the latest mark
+  int64_t departure; // the earliest position whose mark differed
+  bool steps_repeat; // every step is held to the first, as the products of -matmult are
+  double sign;       // of the vector that -matmult multiplies
 } Trace;
+
+static inline MarkKind trace_kind_at(int64_t position) { return (MarkKind)(position % MARK_KINDS); }
 
 // Marks go to this trace, from its start, or with NULL to none.
 void trace_follow(Trace *trace);
+// NULL if none is followed.
+const Trace *trace_followed(void);
+
 void trace_mark(MarkKind kind, uint64_t hash);
 void trace_values(MarkKind kind, const double *values, int64_t count);
-// The hashes of a vector's parts add up to that of the whole. `first` is the part's place in it.
-uint64_t trace_hash(const double *values, int64_t first, int64_t count, double sign);
+
+// A hash that a device computes is known only later. The first returns the step that the next mark
+// of this kind falls in, and the second hands in its hash.
+int64_t trace_reserve(MarkKind kind);
+void trace_mark_step(int64_t step, MarkKind kind, uint64_t hash);

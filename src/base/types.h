@@ -16,6 +16,11 @@ typedef int32_t LocalIndex;  // a row or column of one rank's block
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+// Marks a function that is compiled for devices too. Their back ends define it before this header.
+#ifndef KERNEL_FUNCTION
+#define KERNEL_FUNCTION static inline
+#endif
+
 static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }

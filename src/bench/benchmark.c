@@ -16,7 +16,7 @@ static double matrix_bytes(const Operator *op) {
 static double working_set_bytes(const Benchmark *benchmark) {
   const Options *options = benchmark->result.options;
   const int vectors = 2 + (options->matmult ? 0 : benchmark->solver.method->work_vectors);
-  return matrix_bytes(&benchmark->system.op) + 8.0 * vectors * benchmark->system.op.rows;
+  return matrix_bytes(&benchmark->system.op) + 8.0 * vectors * benchmark->system.rows;
 }
 
 static void describe_system(Benchmark *benchmark) {

@@ -2,20 +2,17 @@
 
 #include "base/interrupt.h"
 #include "base/notes.h"
+#include "base/vector_hash.h"
 
 bool repeat_is_expected(const Result *result) {
-  const Options *options = result->options;
-  const Machine *machine = result->machine;
-  const LayoutKind *kind = machine->backend->layout_for(result->plan->format, options->tier);
-  const char *remedy = NULL;
-  if (kind->for_library && result->plan->format == FORMAT_CSR && machine->device.name[0]) {
-    if (options->backend != BACKEND_KOKKOS && !options->repeatable_spmv)
-      remedy = "-repeatable_spmv";
-    if (options->backend == BACKEND_KOKKOS && !options->kokkos_spmv) remedy = "-kokkos_spmv native";
-  }
+  const Backend *backend = result->machine->backend;
+  if (!backend->remedy_for_varying_product) return true;
+
+  const LayoutKind *kind = backend->layout_for(result->plan->format, result->options->tier);
+  const char *remedy = backend->remedy_for_varying_product(kind);
   if (remedy)
     note_add("the library's product may add in varying order, so this run is not screened for "
-             "silent errors; add %s",
+             "silent errors; %s",
              remedy);
   return !remedy;
 }
@@ -23,12 +20,11 @@ bool repeat_is_expected(const Result *result) {
 void repeat_mark_answer(const System *system, Trace *trace, double *answer) {
   enum { BLOCK = 1 << 16 };
   uint64_t hash = 0;
-  for (Window part = window_open(system->op.backend, answer, system->op.rows);
-       window_next(&part);) {
+  for (Window part = window_open(system->backend, answer, system->rows); window_next(&part);) {
     window_read(&part);
 #pragma omp parallel for schedule(static) reduction(+ : hash)
     for (int64_t i = 0; i < part.count; i += BLOCK)
-      hash += trace_hash(part.host + i, part.first + i, min64(BLOCK, part.count - i), trace->sign);
+      hash += vector_hash(part.host + i, part.first + i, min64(BLOCK, part.count - i), trace->sign);
   }
   trace_mark(MARK_ANSWER, hash);
 }
@@ -39,7 +35,7 @@ static bool is_order_of_adding(const Trace *trace, bool departed) {
   const Group *team = comm_team();
   uint64_t totals = 0;
   for (int64_t i = 0; i < trace->length; i++)
-    if ((trace->marks[i] & MARK_KIND_BITS) == MARK_TOTALS) totals += trace->marks[i];
+    if (trace_kind_at(i) == MARK_TOTALS) totals += trace->marks[i];
   const double digest = (double)(totals >> 11);
   double extremes[] = {!departed, digest, -digest};
   comm_combine(team, MPI_MAX, extremes, COUNT_OF(extremes));
@@ -51,7 +47,7 @@ bool repeat_find_fault(Result *result, double since_seconds, const char *than, S
   const double own = (double)trace->departure, first = comm_min(comm_team(), own);
   trace->departure = NO_DEPARTURE;
   if (first == (double)NO_DEPARTURE) return false;
-  const MarkKind kind = trace->marks[(int64_t)first] & MARK_KIND_BITS;
+  const MarkKind kind = trace_kind_at((int64_t)first);
   if (kind == MARK_TOTALS && is_order_of_adding(trace, own == first)) {
     result->sums_vary = true;
     return false;
@@ -59,11 +55,7 @@ bool repeat_find_fault(Result *result, double since_seconds, const char *than, S
   static const char *const deeds[] = {"sent other halo values", "received other halo values",
                                       "computed other sums", "ended with other totals",
                                       "computed another answer"};
-  // A halo that stays on the device is not traced.
-  const bool unseen = kind != MARK_TOTALS && result->options->transport != TRANSPORT_STAGED;
-  const char *caveat = kind == MARK_RECEIVED             ? ", though the same were sent"
-                       : unseen && comm_team()->size > 1 ? ", or was sent a wrong halo"
-                                                         : "";
+  const char *caveat = kind == MARK_RECEIVED ? ", though the same were sent" : "";
   if (own == first)
     suspects_add_self(found, result->machine, SUSPECT_WRONG, since_seconds, "it %s than %s%s",
                       deeds[kind], than, caveat);

@@ -19,11 +19,11 @@ typedef struct {
   double own_seconds, bytes; // the first without the waits for other ranks
 } Sample;
 
-// This rank's times. Products are all alike, so each follows the same trace.
+// This rank's times.
 static Sample run_once(const Workload *workload, int64_t products, Trace *trace) {
   System *system = workload->system;
   Solver *solver = workload->solver;
-  const Backend *backend = system->op.backend;
+  const Backend *backend = system->backend;
   const Product product = {.x = system->x, .y = system->y};
   const Work before = work_so_far();
   const double units = solver ? 1 : (double)products, waited = watch_waited_seconds();
@@ -35,10 +35,7 @@ static Sample run_once(const Workload *workload, int64_t products, Trace *trace)
     if (workload->result->options->split_ksp) sample.pc_seconds = timer_lap(backend, started);
     solver_solve(solver);
   }
-  for (int64_t i = 0; !solver && i < products; i++) {
-    trace_follow(trace);
-    operator_multiply(&system->op, &product);
-  }
+  for (int64_t i = 0; !solver && i < products; i++) operator_multiply(&system->op, &product);
   sample.seconds = timer_lap(backend, started) / units;
   sample.own_seconds = sample.seconds - (watch_waited_seconds() - waited) / units;
   sample.bytes = work_since(before).amount[WORK_BYTES] / units + 1;
@@ -56,6 +53,7 @@ static Trace *trace_of(Result *result) { return result->screened ? &result->trac
 static void end_trace(const Workload *workload) {
   const System *system = workload->system;
   Trace *trace = trace_of(workload->result);
+  halo_trace_hashes(system->op.halo);
   if (trace) repeat_mark_answer(system, trace, workload->solver ? system->x : system->y);
   trace_follow(NULL);
 }
@@ -107,7 +105,7 @@ void samples_warm_up(const Workload *workload) {
   Result *result = workload->result;
   Solver *solver = workload->solver;
   progress_phase("warm-up");
-  result->trace = (Trace){.departure = NO_DEPARTURE, .sign = 1};
+  result->trace = (Trace){.departure = NO_DEPARTURE, .steps_repeat = !solver, .sign = 1};
   result->screened = repeat_is_expected(result);
   if (solver)
     solver->monitor =
@@ -178,17 +176,28 @@ static double take_sample(const Workload *workload, Meters *meters) {
 // A device works while its host waits, so its own time is taken apart from the sample: on a few
 // products that do not overlap their halos, scaled to the sample's bytes.
 static void time_device_alone(const Workload *workload, OwnTime *own) {
+  const Result *result = workload->result;
+  const Machine *machine = result->machine;
   System *system = workload->system;
   Operator op = system->op;
   op.overlap = OVERLAP_OFF;
-  const bool host_waits = workload->result->options->transport != TRANSPORT_NCCL;
   const Product product = {.x = system->x, .y = system->y};
+
+  // The exchange shows a slow path to the host, but only if the waits in it can be taken out. Those
+  // of NCCL cannot, and a shared device works for one rank while another waits.
+  const bool exchanges =
+      result->options->transport != TRANSPORT_NCCL && !machine->devices_are_shared;
   const double started = timer_start(op.backend), waited = watch_waited_seconds();
   for (int i = 0; i < OWN_PRODUCTS; i++)
-    (host_waits ? operator_multiply : operator_compute_only)(&op, &product);
+    (exchanges ? operator_multiply : operator_compute_only)(&op, &product);
   const double seconds = timer_lap(op.backend, started) - (watch_waited_seconds() - waited);
   const double bytes = OWN_PRODUCTS * (op.diagonal.moved_bytes + op.off_diagonal.moved_bytes) + 1;
-  own->seconds = seconds * workload->result->own_bytes / bytes;
+
+  // Ranks take turns on a shared device, so only the time until the last has finished says
+  // anything.
+  const double device_seconds = comm_max(&machine->on_same_device, seconds);
+  const double device_bytes = comm_sum(&machine->on_same_device, bytes);
+  own->seconds = device_seconds * result->own_bytes / device_bytes;
 }
 
 static void screen_last_sample(const Workload *workload) {
@@ -266,7 +275,7 @@ void samples_log(const Workload *workload) {
   if (solver && !whole)
     solver->initial.max_iterations = (int)min64(max_iterations, ROOFLINE_ITERATIONS);
   EventLog log = {0};
-  timer_start(workload->system->op.backend); // so that the log does not open with a long wait
+  timer_start(workload->system->backend); // so that the log does not open with a long wait
   events_start(&log);
   const Sample sample =
       run_once(workload, whole ? result->options->its : ROOFLINE_ITERATIONS, NULL);

@@ -9,8 +9,8 @@
 
 static void take_reference(System *system, const RowSource *source) {
   RowScratch scratch = {.next_row = 0};
-  int64_t longest = 0;
-#pragma omp parallel for schedule(static) firstprivate(scratch) reduction(max : longest)
+  int64_t longest = 0, nonzeros = 0;
+#pragma omp parallel for schedule(static) firstprivate(scratch) reduction(max : longest) reduction(+ : nonzeros)
   for (LocalIndex i = 0; i < source->rows; i++) {
     const Row row = source->row(source, i, &scratch);
     double sum = 0, diagonal = 0, expected = 0, scale = 0;
@@ -24,11 +24,13 @@ static void take_reference(System *system, const RowSource *source) {
     system->expected[i] = expected;
     system->scale[i] = scale * fmax(1, (double)row.length * DBL_EPSILON / PRODUCT_TOLERANCE);
     longest = max64(longest, row.length);
+    nonzeros += row.length;
     if (!system->host_b) continue;
     system->host_b[i] = sum;
     system->host_diagonal[i] = diagonal;
   }
   system->longest_row = (int64_t)comm_max(comm_team(), (double)longest);
+  system->nonzeros = comm_sum_counts(comm_team(), nonzeros);
 }
 
 // D times the plain problem's b, which the sums of the scaled rows are not.
@@ -68,7 +70,10 @@ void system_create(System *system, Plan *plan) {
   const LocalIndex rows = source->rows;
   const bool solves = !plan->model.options->matmult;
   *system =
-      (System){.first_row = source->first_row,
+      (System){.options = plan->model.options,
+               .backend = backend,
+               .rows = rows,
+               .first_row = source->first_row,
                .first_number = plan->first_number,
                .file_rows = source->file_rows,
                .from_file = !plan_has_grid(plan),
@@ -85,20 +90,18 @@ void system_create(System *system, Plan *plan) {
   event_end(EVENT_REFERENCE);
 
   operator_create(&system->op, plan, source);
-  system->nonzeros =
-      comm_sum_counts(comm_team(), system->op.diagonal.nonzeros + system->op.off_diagonal.nonzeros);
   system->x = vector_create(backend, rows);
   system->y = vector_create(backend, rows);
 }
 
 double *system_jacobi(const System *system) {
   double *kept = system->op.main_diagonal;
-  const size_t bytes = sizeof *kept * (size_t)system->op.rows;
+  const size_t bytes = sizeof *kept * (size_t)system->rows;
   return kept && memcmp(kept, system->diagonal, bytes) == 0 ? kept : system->diagonal;
 }
 
 void system_destroy(System *system) {
-  const Backend *backend = system->op.backend;
+  const Backend *backend = system->backend;
   double *vectors[] = {system->x, system->y, system->b, system->diagonal};
   for (int i = 0; i < (backend->on_device ? 4 : 2); i++) vector_destroy(backend, vectors[i]);
   RELEASE(system->host_b, system->host_diagonal, system->expected, system->scale,

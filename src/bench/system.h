@@ -7,6 +7,10 @@
 
 typedef struct {
   Operator op;
+  // Validation relies on these, and not on what the operator or the solver say of themselves.
+  const Options *options;
+  const Backend *backend;
+  LocalIndex rows;
   GlobalIndex first_row;
   int64_t nonzeros;    // of the whole matrix
   int64_t longest_row; // of the whole matrix too

@@ -14,6 +14,7 @@
 #include "comm/transport.h"
 
 enum { TAG_HALO = 2 };
+static const size_t STEP_BYTES = HALO_SIDES * sizeof(uint64_t); // in the log of hashes
 
 typedef struct {
   double *device; // in the back end's memory
@@ -27,7 +28,7 @@ struct Halo {
   HaloPlan plan;
   Buffer ghosts, outgoing;
   LocalIndex *send_rows; // in the back end's memory
-  bool on_host;          // the messages are, in a team that has any
+  uint64_t *hash_log;    // there too, if the back end hashes the halo; see halo_hashes.h
   int request_count;
   MPI_Request *requests; // persistent: the receives, then the sends
   MPI_Status *statuses;
@@ -70,6 +71,13 @@ static void create_requests(Halo *halo) {
                   comm_team()->comm, request++);
 }
 
+// Fills the log's first steps with zeros.
+static void clear_hash_log(const Halo *halo, int64_t steps) {
+  uint64_t *zeros = ALLOCATE(uint64_t, steps * HALO_SIDES);
+  backend_copy_now(halo->backend, COPY_TO_DEVICE, halo->hash_log, zeros, steps * STEP_BYTES);
+  memory_release(zeros);
+}
+
 Halo *halo_create(const Backend *backend, const Options *options, HaloPlan *plan) {
   const bool staged = backend->on_device && options->transport == TRANSPORT_STAGED;
   Halo *halo = ALLOCATE(Halo, 1);
@@ -78,8 +86,11 @@ Halo *halo_create(const Backend *backend, const Options *options, HaloPlan *plan
                  *plan,
                  buffer_create(backend, plan->ghost_count, staged),
                  buffer_create(backend, plan->send_count, staged),
-                 .send_rows = plan->send_rows,
-                 .on_host = comm_team()->size > 1 && (staged || !backend->on_device)};
+                 .send_rows = plan->send_rows};
+  if (backend->hashes_halo && comm_team()->size > 1) {
+    halo->hash_log = backend->allocate(MEMORY_DEVICE, HALO_LOG_STEPS * STEP_BYTES);
+    clear_hash_log(halo, HALO_LOG_STEPS);
+  }
   if (backend->on_device) {
     const size_t bytes = sizeof(LocalIndex) * (size_t)plan->send_count;
     halo->send_rows = backend->allocate(MEMORY_DEVICE, bytes);
@@ -99,6 +110,7 @@ void halo_destroy(Halo *halo) {
   buffer_destroy(halo->backend, &halo->ghosts);
   buffer_destroy(halo->backend, &halo->outgoing);
   if (halo->backend->on_device) halo->backend->release(MEMORY_DEVICE, halo->send_rows);
+  if (halo->hash_log) halo->backend->release(MEMORY_DEVICE, halo->hash_log);
   RELEASE(halo->plan.from, halo->plan.to, halo->plan.send_rows, halo->requests, halo->statuses);
   memory_release(halo);
 }
@@ -136,9 +148,8 @@ static void queue_messages(const Halo *halo) {
   communicator->end_group();
 }
 
-// An idle rank marks too, so that all ranks' traces keep in step.
-static void trace_buffer(const Halo *halo, MarkKind kind, const Buffer *buffer) {
-  if (halo->on_host) trace_values(kind, buffer->wire, (int64_t)(buffer->bytes / sizeof(double)));
+static bool host_hashes(const Halo *halo) {
+  return comm_team()->size > 1 && !halo->backend->on_device && !halo->hash_log;
 }
 
 void halo_start(Halo *halo) {
@@ -151,7 +162,8 @@ void halo_start(Halo *halo) {
     if (halo->backend->on_device) start_receives(halo);
     if (plan->sends) MPI_Startall(plan->sends, halo->requests + plan->receives);
   }
-  trace_buffer(halo, MARK_SENT, &halo->outgoing);
+  // An idle rank marks too, so that all ranks' traces keep in step.
+  if (host_hashes(halo)) trace_values(MARK_SENT, halo->outgoing.device, plan->send_count);
   work_add(WORK_MESSAGES, plan->sends);
   work_add(WORK_MESSAGE_BYTES, (double)plan->send_count * sizeof(double));
 }
@@ -173,9 +185,39 @@ const double *halo_finish(Halo *halo) {
     watch_end_wait(began);
   }
   watch_go_on();
-  trace_buffer(halo, MARK_RECEIVED, ghosts);
+  if (host_hashes(halo)) trace_values(MARK_RECEIVED, ghosts->device, halo->plan.ghost_count);
   if (is_idle(halo)) return ghosts->device;
   if (needs_copy(ghosts)) stage(halo->backend, ghosts, COPY_TO_DEVICE);
   if (needs_copy(ghosts) || halo->communicator) halo->backend->order(QUEUE_COMPUTE, QUEUE_HALO);
   return ghosts->device;
+}
+
+HaloHashCall halo_hash_call(const Halo *halo, const Scalars *live) {
+  const Trace *trace = trace_followed();
+  if (!halo->hash_log || !trace) return (HaloHashCall){.log = NULL};
+
+  // Live scalars run ahead of the host's trace, and count the steps themselves.
+  return (HaloHashCall){.sent = halo->outgoing.device,
+                        .received = halo->ghosts.device,
+                        .sent_count = halo->plan.send_count,
+                        .received_count = halo->plan.ghost_count,
+                        .sign = trace->sign,
+                        .log = halo->hash_log,
+                        .step = live ? 0 : trace_reserve(MARK_RECEIVED)};
+}
+
+void halo_trace_hashes(const Halo *halo) {
+  const Trace *trace = trace_followed();
+  if (!halo->hash_log || !trace) return;
+
+  const int64_t steps = min64(ceil_div(trace->next, MARK_KINDS), HALO_LOG_STEPS);
+  uint64_t *hashes = ALLOCATE(uint64_t, steps * HALO_SIDES);
+  backend_copy_now(halo->backend, COPY_TO_HOST, hashes, halo->hash_log, steps * STEP_BYTES);
+  clear_hash_log(halo, steps);
+
+  for (int64_t step = 0; step < steps; step++) {
+    trace_mark_step(step, MARK_SENT, hashes[step * HALO_SIDES + HALO_SENT]);
+    trace_mark_step(step, MARK_RECEIVED, hashes[step * HALO_SIDES + HALO_RECEIVED]);
+  }
+  memory_release(hashes);
 }

@@ -21,3 +21,9 @@ bool halo_poll(Halo *halo);
 const double *halo_finish(Halo *halo);
 // The ghosts of the last exchange.
 const double *halo_ghosts(const Halo *halo);
+
+// For the screen for silent errors, if the back end hashes the halo itself. The first tells the
+// off-diagonal pass what to hash, after each exchange. The second brings the hashes of a whole
+// sample into the trace.
+HaloHashCall halo_hash_call(const Halo *halo, const Scalars *live);
+void halo_trace_hashes(const Halo *halo);

@@ -7,6 +7,13 @@
 
 #include <string.h>
 
+// NCCL connects on the first use of an algorithm, which it picks by size, and it cannot do that
+// while a graph is being captured. The halo's peers connect in the set-up's test product.
+static void connect_communicator(const Reduction *reduction) {
+  for (int count = 1; count <= SUM_COUNT; count++)
+    reduction->communicator->sum(QUEUE_COMPUTE, reduction->sums, reduction->live->sum, count);
+}
+
 void reduction_create(Reduction *reduction, const Backend *backend, const Options *options) {
   Scalars *host = backend->allocate(MEMORY_PINNED, sizeof(Scalars));
   const Communicator *communicator = transport_communicator(backend, options);
@@ -23,6 +30,7 @@ void reduction_create(Reduction *reduction, const Backend *backend, const Option
                            .log_sync = options->log_sync,
                            .request = MPI_REQUEST_NULL};
   *host = (Scalars){0};
+  if (reduction->communicator) connect_communicator(reduction);
 }
 
 void reduction_destroy(Reduction *reduction) {

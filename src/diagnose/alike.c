@@ -3,8 +3,9 @@
 #include "base/fingerprint.h"
 
 uint64_t alike_hardware(const Machine *machine) {
-  const uint64_t key = fingerprint_add_text((uint64_t)machine->own.threads, machine->processor);
-  return fingerprint_add_text(key, machine->device.name);
+  const int counts[] = {machine->own.threads, machine->on_same_device.size};
+  const uint64_t key = fingerprint_add(0, counts, sizeof counts);
+  return fingerprint_add_text(fingerprint_add_text(key, machine->processor), machine->device.name);
 }
 
 uint64_t alike_over_team(uint64_t key) {

@@ -4,7 +4,7 @@
 #include "comm/comm.h"
 #include "machine/machine.h"
 
-// The same for ranks with the same processor, device and threads.
+// The same for ranks with the same processor, device and threads, and as many ranks on the device.
 uint64_t alike_hardware(const Machine *machine);
 // The same for the ranks of a team, and for teams whose ranks have the same keys.
 uint64_t alike_over_team(uint64_t key);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/notes.h"
+#include "base/text.h"
 #include "base/threads.h"
 #include "comm/comm.h"
 #include "comm/transport.h"
@@ -22,6 +23,9 @@ static void open_backend(Machine *machine, const Options *options) {
     threads_unpin();
     backend->open(options, comm_node()->rank, comm_node()->size, &machine->device);
     threads_repin();
+    // A result always names its device, if only by the back end.
+    if (backend->on_device && !machine->device.name[0])
+      APPEND(machine->device.name, "%s device", backend_names[options->backend]);
   }
   comm_exit_on_error();
 }
@@ -32,14 +36,21 @@ static void count_device_sharers(Machine *machine) {
   DeviceInfo *devices = ALLOCATE(DeviceInfo, node->size);
   MPI_Allgather(&machine->device, BYTES, MPI_BYTE, devices, BYTES, MPI_BYTE, node->comm);
   machine->reads_meter = true;
+  int first_sharer = node->rank;
   for (int rank = 0; rank < node->size; rank++) {
-    machine->device_sharers += strcmp(devices[rank].id, machine->device.id) == 0;
+    const bool shares = strcmp(devices[rank].id, machine->device.id) == 0;
+    machine->device_sharers += shares;
+    if (shares && rank < first_sharer) first_sharer = rank;
     if (rank < node->rank && devices[rank].meter == machine->device.meter)
       machine->reads_meter = false;
   }
   memory_release(devices);
-  const int most = (int)comm_max(comm_job(), machine->device.id[0] ? machine->device_sharers : 0);
-  if (most > 1)
+
+  // Devices that cannot be told apart are each taken to have one rank.
+  machine->on_same_device = comm_split(node, machine->device.id[0] ? first_sharer : node->rank);
+  const int most = (int)comm_max(comm_job(), machine->on_same_device.size);
+  machine->devices_are_shared = most > 1;
+  if (machine->devices_are_shared)
     note_add("up to %d ranks share one GPU; check the launcher's GPU binding if that is not meant",
              most);
 }
@@ -69,5 +80,6 @@ void machine_open(Machine *machine, const Options *options) {
 
 void machine_close(Machine *machine, const Options *options) {
   if (!options->dry_run) machine->backend->close();
+  comm_free(&machine->on_same_device);
   memory_release(machine->placements);
 }

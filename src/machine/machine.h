@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "comm/comm.h"
 
 typedef struct {
   char host[128], cpus[512], device[64];
@@ -13,7 +14,9 @@ typedef struct {
   DeviceInfo device;
   bool reads_meter; // the lowest rank on its device's energy counter
   int device_sharers, nodes;
-  double cache_bytes; // this rank's share of the last level
+  Group on_same_device;    // the ranks that share this one's GPU; just itself on a host
+  bool devices_are_shared; // anywhere in the job
+  double cache_bytes;      // this rank's share of the last level
   char processor[128];
   Placement own;
   Placement *placements; // by rank; on the job's rank 0 only

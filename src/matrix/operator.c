@@ -26,7 +26,8 @@ static void lay_out(Operator *op, Plan *plan, Blocks *blocks, RowSource *source)
   Layout diagonal = assemble_diagonal(backend, blocks, &survey);
   source->destroy(source);
   const LocalIndex coupled_rows = blocks->off_diagonal.stored_rows;
-  if (coupled_rows) {
+  // A rank that only sends still needs the off-diagonal pass if that hashes the halo.
+  if (coupled_rows || (backend->hashes_halo && halo_plan(op->halo)->sends)) {
     Layout layout = {.block = {op->rows, .nonzeros = csr_nonzeros(&blocks->off_diagonal)},
                      .columns = blocks->ghosts.count,
                      .rest = blocks->off_diagonal};

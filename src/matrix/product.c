@@ -58,13 +58,17 @@ static void multiply_diagonal(const Operator *op, const Product *product, Halo *
 }
 
 static void add_off_diagonal(const Operator *op, const Product *product, const double *ghosts) {
+  // An idle rank asks too, so that all ranks' traces keep in step.
+  const HaloHashCall halo_hash = halo_hash_call(op->halo, product->live);
   if (!op->off_diagonal.matrix) return;
+
   event_begin(EVENT_MULT_OFF_DIAG);
   op->backend->multiply(&(ProductCall){.matrix = op->off_diagonal.matrix,
                                        .x = ghosts,
                                        .output = output_of(product, true),
                                        .sums = product->sums,
-                                       .live = product->live});
+                                       .live = product->live,
+                                       .halo_hash = halo_hash});
   count_block(&op->off_diagonal);
   event_end(EVENT_MULT_OFF_DIAG);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/types.h"
+#include "options/port_choices.h"
 
 #define STENCIL_LIST(X) X(STENCIL_27, "27") X(STENCIL_7, "7") X(STENCIL_Q2, "q2")
 #define PARTITION_LIST(X)                                                                          \
@@ -15,25 +16,7 @@
   X(NORM_PRECONDITIONED, "preconditioned")                                                         \
   X(NORM_UNPRECONDITIONED, "unpreconditioned")                                                     \
   X(NORM_NATURAL, "natural")
-#define BACKEND_LIST(X)                                                                            \
-  X(BACKEND_CPU, "cpu") X(BACKEND_CUDA, "cuda") X(BACKEND_HIP, "hip") X(BACKEND_KOKKOS, "kokkos")
-#define TRANSPORT_LIST(X)                                                                          \
-  X(TRANSPORT_STAGED, "staged") X(TRANSPORT_GPU_MPI, "gpu_mpi") X(TRANSPORT_NCCL, "nccl")
-#define OVERLAP_LIST(X)                                                                            \
-  X(OVERLAP_SCATTER_FIRST, "scatter_first")                                                        \
-  X(OVERLAP_MULT_FIRST, "mult_first") X(OVERLAP_OFF, "off")
 #define PAIRING_LIST(X) X(PAIRING_BLOCK, "block") X(PAIRING_NEIGHBOUR, "neighbour")
-// A back end refuses a layout for which its table has no kernel.
-#define FORMAT_LIST(X)                                                                             \
-  X(FORMAT_AUTO, "auto")                                                                           \
-  X(FORMAT_CSR, "csr")                                                                             \
-  X(FORMAT_OFFSETS, "offsets")                                                                     \
-  X(FORMAT_SYMMETRIC, "symmetric")                                                                 \
-  X(FORMAT_SELL, "sell")                                                                           \
-  X(FORMAT_CUSPARSE_SELL, "cusparse_sell")                                                         \
-  X(FORMAT_TILES, "tiles")                                                                         \
-  X(FORMAT_BLOCKS, "blocks")                                                                       \
-  X(FORMAT_SYMMETRIC_BLOCKS, "symmetric_blocks")
 
 #define CHOICE_ID(id, name) id,
 typedef enum { STENCIL_LIST(CHOICE_ID) } StencilKind;

@@ -96,5 +96,4 @@ const Variant classic_cg = {.name = "cg",
                                       .iterate = tuned_iterate,
                                       .resume = tuned_resume,
                                       .finish = tuned_finish},
-                            .idle_below = 1e-60,
-                            .drift = 1e-7};
+                            .idle_below = 1e-60};

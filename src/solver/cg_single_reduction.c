@@ -56,6 +56,4 @@ const Variant single_reduction_cg = {.name = "cg, single reduction",
                                                .moved_vectors = 11,
                                                .start = tuned_start,
                                                .iterate = tuned_iterate},
-                                     .idle_below = 1e-30,
-                                     .drift = 1e-5,
-                                     .recurs = true};
+                                     .idle_below = 1e-30};

@@ -73,6 +73,4 @@ const Variant pipelined_cg = {.name = "pipecg",
                                         .moved_vectors = 15,
                                         .start = tuned_start,
                                         .iterate = tuned_iterate},
-                              .idle_below = 1e-11,
-                              .drift = 1e-3,
-                              .recurs = true};
+                              .idle_below = 1e-11};

@@ -2,6 +2,7 @@
 #include "solver/solver.h"
 
 #include "base/memory.h"
+#include "problem/criteria.h"
 #include "solver/steps.h"
 
 #include <limits.h>
@@ -10,8 +11,6 @@
 // after the solve has stopped do nothing. With -fixed_its the end is known, so more are queued.
 enum { LIVE_BATCH = 8, FIXED_BATCH = 4 * LIVE_BATCH };
 _Static_assert((int)FIXED_BATCH < (int)RECENT_NORMS, "the host would miss norms");
-// A run of fixed length has no tolerance to stop at, but counts as solved from here on.
-static const double FIXED_RTOL = 1e-5;
 
 IMPLEMENTS(KSP_LIST, KSP_CG, KSP_PIPECG);
 IMPLEMENTS(TIER_LIST, TIER_BASELINE, TIER_TUNED);
@@ -42,13 +41,7 @@ Demand solver_demand(const Options *options, const Backend *backend) {
                   .sweep_reads_diagonal = one_sweep && jacobi};
 }
 
-// A stiff matrix's residual soars and falls while the error only falls, and rounding decides how
-// high. The baseline stops there as PETSc does. A tuned solve could then fail where the baseline
-// had luck.
-double solver_divtol(const Options *options) {
-  const bool as_petsc = options->tier == TIER_BASELINE && !options->fixed_its;
-  return as_petsc || options->given.ksp_divtol ? options->ksp_divtol : INFINITY;
-}
+double solver_divtol(const Options *options) { return criteria_of(options).divtol; }
 
 const char *reason_name(Reason reason) {
   static const char *const names[] = {
@@ -67,14 +60,14 @@ void solver_create(Solver *solver, const Operator *op, const Options *options,
                      .b = given.b,
                      .diagonal = options->pc_type == PC_JACOBI ? given.diagonal : NULL,
                      .work = {given.spare}};
-  solver->initial = (Scalars){
-      .norm_type = options->ksp_norm_type,
-      .max_iterations = (int)(options->fixed_its ? options->fixed_its : options->ksp_max_it),
-      .fixed = options->fixed_its > 0,
-      .rtol = options->fixed_its ? FIXED_RTOL : options->ksp_rtol,
-      .atol = options->fixed_its ? 0 : options->ksp_atol,
-      .divtol = solver_divtol(options),
-      .idle_below = solver->variant->idle_below};
+  const Criteria criteria = criteria_of(options);
+  solver->initial = (Scalars){.norm_type = criteria.norm_type,
+                              .max_iterations = criteria.max_iterations,
+                              .fixed = criteria.fixed,
+                              .rtol = criteria.rtol,
+                              .atol = criteria.atol,
+                              .divtol = criteria.divtol,
+                              .idle_below = solver->variant->idle_below};
   reduction_create(&solver->reduction, op->backend, options);
   // All ranks or none: a library that communicates from a graph needs its peers to do the same.
   solver->uses_graph = solver->reduction.live && op->backend->graph_create &&

@@ -22,8 +22,6 @@ typedef struct {
   const char *name;
   Method baseline, tuned;
   double idle_below; // see Scalars
-  double drift;      // how far rounding may take its recurrences from the truth, relatively
-  bool recurs;       // A p comes from a recurrence, which amplifies rounding
 } Variant;
 
 struct Solver {

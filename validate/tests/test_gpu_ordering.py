@@ -50,6 +50,13 @@ def test_graphs_change_no_bit():
     assert answer(with_graph) == answer(without)
 
 
+@pytest.mark.parametrize("use", ["sum", "messages"])
+def test_the_emulator_refuses_a_first_use_of_nccl_in_a_capture(use):
+    command = [ROOT / "run/launch", 2, emulated("unit/programs/capture_first_use"), use]
+    assert "cannot connect during a capture" in execute([*command, "first"]).stderr
+    assert execute([*command, "again"]).returncode == 0
+
+
 # Taking out each wait in turn.
 
 NO_HALO = ROOT / "validate/tests/samples/diagonal.mtx"

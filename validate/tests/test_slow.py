@@ -101,6 +101,17 @@ def test_a_slow_device_is_named(transport):
     ]
 
 
+@pytest.mark.parametrize(("paces", "named"), [("1 2 2 1", []), ("1 2 3 2", ["2", "3"])])
+def test_ranks_that_share_a_device_are_compared_by_device(paces, named):
+    """Two ranks take turns on each device, so one of them finishes long before the other."""
+    pace = f"paces=({paces}); EMULATED_CLOCK=$((100000 * paces[OMPI_COMM_WORLD_RANK]))"
+    words = [emulated(), "-backend", "cuda", "-partition", "box", *PROBLEM.split()]
+    command = [ROOT / "run/launch", 4, "bash", "-c", f'{pace} exec "$0" "$@"', *words]
+    printed = execute(command, {"EMULATED_DEVICES": 2}).stdout
+    assert "2 ranks share one GPU" in printed
+    assert re.findall(r"Suspect: +slow, rank (\d)", printed) == named
+
+
 def test_the_timeline_has_a_window_a_sample_up_to_64():
     timeline = run(PROBLEM, "-repeat 3", env=scripted(0, 4, 4)).result["timeline"]
     assert timeline["window_seconds"] == pytest.approx(2) and timeline["fom"] == [512, 128, 128]

@@ -5,7 +5,8 @@ import re
 import shutil
 
 import pytest
-from harness import ROOT, build, execute, run
+from frozen import frozen_files
+from harness import ROOT, build, execute
 
 SOURCE = ROOT / "src"
 ORDER = "base options problem layout backend comm machine file matrix solver bench diagnose report"
@@ -34,15 +35,6 @@ def test_a_back_end_includes_no_other():
             assert folders <= {path.parts[1], "device"}, path
 
 
-def frozen_files():
-    def files(pattern):
-        return {file for path in ROOT.glob(pattern) for file in (path, *path.rglob("*"))}
-
-    lines = (SOURCE / "frozen.list").read_text().splitlines()
-    listed = set().union(*(files(line) for line in lines if line.startswith("src")))
-    return listed.difference(*(files(line[1:]) for line in lines if line.startswith("!")))
-
-
 def test_only_frozen_files_handle_a_time():
     """Kokkos's own clock stands in for a device's marks, which time only the event log."""
     handles = (
@@ -52,27 +44,6 @@ def test_only_frozen_files_handle_a_time():
     found = {path for path in SOURCE.rglob("*.*") if re.search(handles, path.read_text())}
     assert len(found) > 20
     assert found - frozen_files() == {SOURCE / "backend/kokkos/kokkos.cpp"}
-
-
-def test_each_hash_follows_its_own_files_and_no_others(tmp_path):
-    def hashes():
-        command = ["make", "-s", "--no-print-directory", "source-hash", "frozen-hash"]
-        return execute(command, cwd=tmp_path).stdout.split()
-
-    for folder in ("src", "inputs"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copy(ROOT / "Makefile", tmp_path)
-    (tmp_path / "README.md").write_text("x")
-    recorded, last = run("-n 4").result["build"], hashes()
-    assert last == [recorded["source_hash"], recorded["frozen_hash"]]
-    frozen = "main.c base/clock.h base/statistics.c comm/comm.c bench/new.inc frozen.list"
-    free = "a.cuh a.hip .hidden base/event_list.h options/choices.h comm/halo.c ../Makefile"
-    for name in (*frozen.split(), *free.split(), "new one.h", "../inputs/tiny.opts"):
-        with open(tmp_path / "src" / name, "a") as file:
-            file.write("\n")
-        now = hashes()
-        assert now[0] != last[0] and (now[1] != last[1]) == (name in frozen.split()), name
-        last = now
 
 
 def test_no_two_files_need_each_other():
@@ -96,14 +67,18 @@ def test_no_two_objects_call_each_other():
     assert len(list(graphlib.TopologicalSorter(needs).static_order())) > 50
 
 
-LISTS = re.findall(r"#define (\w+_LIST)\(X\)", (SOURCE / "options/choices.h").read_text())
+LISTS = {
+    name: path.name
+    for path in SOURCE.glob("options/*choices.h")
+    for name in re.findall(r"#define (\w+_LIST)\(X\)", path.read_text())
+}
 
 
 @pytest.mark.parametrize("name", sorted(set(LISTS) - {"FORMAT_LIST"}))
 def test_a_choice_that_is_only_listed_does_not_build(name, tmp_path):
     guarded = [p for p in SOURCE.rglob("*.[ch]") if f"IMPLEMENTS({name}," in p.read_text()]
     shutil.copytree(SOURCE / "options", tmp_path / "options")
-    choices = tmp_path / "options/choices.h"
+    choices = tmp_path / "options" / LISTS[name]
     choices.write_text(choices.read_text().replace(f"{name}(X)", f'{name}(X) X(NEW, "new")'))
     command = ["mpicc", "-fsyntax-only", "-D_GNU_SOURCE", "-I", tmp_path, "-I", SOURCE, guarded[0]]
     assert f"{name} has a choice that this code does not implement" in execute(command).stderr

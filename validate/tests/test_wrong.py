@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from emulation import emulated, run_emulated
+from emulation import emulated, run_counted, run_emulated
 from harness import ROOT, build, execute, run, run_trials
 from kit import save, tool
 from test_validation import SOLVERS
@@ -49,11 +49,43 @@ def test_every_flip_is_found_on_the_emulated_device():
     assert share(changed, lambda faulty, named: named == [faulty]) >= 0.95
 
 
-def test_where_the_halo_stays_on_the_device_its_two_ends_may_both_be_named():
-    cases = [(3, f"-n 9 -transport {t} {s}") for t in ("gpu_mpi", "nccl") for s in SOLVERS[3:]]
+@pytest.mark.parametrize("transport", ["gpu_mpi", "nccl"])
+def test_every_flip_is_named_where_the_halo_stays_on_the_device(transport):
+    cases = [(3, f"-n 9 -transport {transport} {solver}") for solver in (SOLVERS[0], *SOLVERS[3:])]
     changed = on_device(cases, 10)
-    assert share([t for t in changed if t["target"] != HALO], lambda r, named: r in named) >= 0.9
-    assert share(changed, lambda r, named: all(abs(r - other) <= 1 for other in named)) >= 0.95
+    assert share(changed, lambda faulty, named: named == [faulty]) >= 0.95
+
+
+@pytest.mark.parametrize("transport", ["staged", "gpu_mpi", "nccl"])
+@pytest.mark.parametrize("work", ["-fixed_its 16", "-matmult -its 8"])
+def test_one_bit_of_a_halo_on_its_way_to_a_device(transport, work):
+    """The bit is the last of a value, in the first sample. NCCL's solve runs as a graph."""
+    options = f"-n 8 -repeat 2 -roofline false -transport {transport} {work}"
+    done = run_emulated(options, ranks=3, device={"flip": "1 25"}, status=1)
+    (suspect,) = done.result["suspects"]
+    assert (suspect["kind"], suspect["rank"]) == ("wrong", 1)
+    assert "received other halo values" in suspect["text"]
+
+
+def test_a_halo_is_hashed_to_its_last_value():
+    """Each side has more values than one team of threads takes."""
+    options = "-nx 50 -ny 50 -nz 4 -matmult -its 2 -repeat 1 -roofline false -transport gpu_mpi"
+    done = run_emulated(options, ranks=2, device={"flip": "0 22", "warp": 64}, status=1)
+    assert done.line("Suspect").startswith("wrong, rank 0 on")
+
+
+def test_a_rank_that_only_sends_is_screened_too(tmp_path):
+    """The matrix is lower triangular, so rank 0 has no off-diagonal block."""
+    entries = "".join(f"{i} {i} 2\n{i} 1 1\n" for i in range(2, 9))
+    path = tmp_path / "lower.mtx"
+    path.write_text(f"%%MatrixMarket matrix coordinate real general\n8 8 15\n1 1 2\n{entries}")
+    options = ["-f", path, "-matmult -repeat 1 -roofline false -transport gpu_mpi"]
+    launches = [
+        sorted(calls["launches"] for calls in run_counted(*options, f"-its {its}", ranks=2)[1])
+        for its in (1, 2)
+    ]
+    # A product, and then the off-diagonal pass; on rank 0 a pack too.
+    assert [more - fewer for fewer, more in zip(*launches, strict=True)] == [2, 3]
 
 
 @pytest.mark.parametrize("options", [*SOLVERS, "-matmult -its 3", "-stencil q2 -partition box"])
@@ -131,3 +163,11 @@ def test_a_product_that_may_vary_is_not_screened_and_says_so():
     assert "add -repeatable_spmv" in run_emulated("-n 8 -tier baseline").out
     for options in ("-tier baseline -repeatable_spmv", "-format csr", "-matmult -its 2"):
         assert "silent" not in run_emulated("-n 8", options, ranks=2).out
+
+
+@pytest.mark.parametrize(("backend", "name"), [("hip", "gfx90a"), ("cuda", "sm_80")])
+def test_a_device_without_a_name_goes_by_its_architecture(backend, name, tmp_path):
+    done = run_emulated(f"-n 8 -backend {backend} -tier baseline", device={"name": ""})
+    assert done.result["machine"]["device"] == name and name in done.out
+    assert "add -repeatable_spmv" in done.out
+    assert "PASSED" in tool("check", save(tmp_path / "r.json", done.result))

@@ -244,7 +244,12 @@ static void multiply_split_csr(const DeviceLayout *device, int pass, const Produ
                                const ProductCall *call) {
   const SplitCsr *csr = pass == PASS_CSR ? &device->csr : &device->crowded;
   ProductCall rows = in_pass(device, pass, *call), totals = in_pass(device, pass + 1, *call);
-  if (csr->rows.stored_rows || !rows.output.add) loops->rows(&csr->rows, &rows);
+  // Only the first pass hashes the halo, and it does so even if it has no rows.
+  totals.halo_hash.log = NULL;
+  if (pass != PASS_CSR) rows.halo_hash.log = NULL;
+
+  if (csr->rows.stored_rows || !rows.output.add || rows.halo_hash.log)
+    loops->rows(&csr->rows, &rows);
   if (csr->pieces.stored_rows == 0) return;
   loops->rows(&csr->pieces,
               &(ProductCall){.x = call->x, .output = {.y = csr->piece_sums}, .live = call->live});

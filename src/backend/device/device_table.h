@@ -26,6 +26,7 @@ struct LibraryProduct {
   virtual void multiply(const double *x, double *y) = 0;
 };
 LibraryProduct *library_product_create(const Layout *layout);
+const char *remedy_for_varying_product(const LayoutKind *kind);
 
 // A back end without a device promises that each call's work is done when it returns.
 inline void finish_if_on_host() {
@@ -101,6 +102,8 @@ inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::lay
   table.multiply = multiply;
   table.pack = pack;
   table.kernel = run_kernel;
+  table.hashes_halo = true;
+  table.remedy_for_varying_product = remedy_for_varying_product;
   table.vendor = vendor;
   table.advance = advance;
   table.energy_joules = gpu_energy_joules;

@@ -14,6 +14,19 @@ static inline double last_cache_bytes(const GPU_PROPERTIES &properties) {
   return properties.l2CacheSize;
 }
 
+// Under some versions of ROCm an MI250X has no name. Its architecture, such as gfx90a, stands in.
+static inline void name_device(const GPU_PROPERTIES &properties, DeviceInfo *info) {
+  snprintf(info->name, sizeof info->name, "%.127s", properties.name);
+  if (info->name[0]) return;
+
+#ifdef WITH_HIP
+  const int before_features = (int)strcspn(properties.gcnArchName, ":");
+  snprintf(info->name, sizeof info->name, "%.*s", before_features, properties.gcnArchName);
+#else
+  snprintf(info->name, sizeof info->name, "sm_%d%d", properties.major, properties.minor);
+#endif
+}
+
 // Makes the device current and returns its number, or raises an error and returns -1.
 static inline int select_device(const Options *options, int node_rank, int node_ranks,
                                 DeviceInfo *info) {
@@ -40,7 +53,7 @@ static inline int select_device(const Options *options, int node_rank, int node_
   }
   GPU_PROPERTIES properties;
   GPU_CHECK(GPU(GetDeviceProperties)(&properties, device));
-  snprintf(info->name, sizeof info->name, "%.127s", properties.name);
+  name_device(properties, info);
   GPU_CHECK(GPU(DeviceGetPCIBusId)(info->id, sizeof info->id, device));
   info->memory_total = (double)total_bytes;
   info->memory_free = (double)free_bytes;

@@ -35,7 +35,7 @@ void launch(Kernel kernel, int blocks, int threads, Queue queue, Arguments... ar
 }
 
 // The first thread of each `width` gets their sum.
-KERNEL_FUNCTION double group_sum(double value, int width) {
+template <typename Number> KERNEL_FUNCTION Number group_sum(Number value, int width) {
   for (int distance = width / 2; distance; distance /= 2)
     value += GPU_SHUFFLE_DOWN(value, distance, width);
   return value;

@@ -119,4 +119,10 @@ public:
 
 LibraryProduct *library_product_create(const Layout *layout) { return new SparseProduct(layout); }
 
+// Of the libraries' algorithms, only CSR_ALG1 may add in varying order.
+const char *remedy_for_varying_product(const LayoutKind *kind) {
+  if (kind == &vendor_csr_layout && !options->repeatable_spmv) return "add -repeatable_spmv";
+  return nullptr;
+}
+
 } // namespace GPU_NAMESPACE

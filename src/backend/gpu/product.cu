@@ -36,12 +36,30 @@ static __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS)
   store_sums<SUMS>(sweep, block, sum);
 }
 
+// A block hashes one part of the halo. The atomic sums are of integers, so they repeat exactly.
+KERNEL_FUNCTION void hash_halo_part(const HaloHashCall &halo, const Scalars *live, int part) {
+  uint64_t *totals = halo_hash_totals(&halo, live);
+  if (!totals) return;
+
+  const int64_t first = (int64_t)part * HALO_PART_VALUES + threadIdx.x;
+  NOT_UNROLLED for (int side = 0; side < HALO_SIDES; side++) {
+    uint64_t own = 0;
+    FOR_BATCH(j, HALO_PART_VALUES / BLOCK) own += halo_hash_term(&halo, side, first + j * BLOCK);
+
+    const unsigned long long of_group = group_sum<unsigned long long>(own, GROUP);
+    if (threadIdx.x % GROUP == 0) atomicAdd((unsigned long long *)&totals[side], of_group);
+  }
+}
+
 // A block makes several passes, and finds where each row lies during the pass before. Threads
-// beyond the last row repeat it, and store nothing.
+// beyond the last row repeat it, and store nothing. Blocks beyond `row_blocks` hash the halo.
 template <int LANES, int SUMS>
 static __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS - (SUMS > 1))
-    csr_loop(DeviceCsr csr, int passes, Sweep sweep) {
+    csr_loop(DeviceCsr csr, int row_blocks, int passes, Sweep sweep, HaloHashCall halo) {
   if (has_stopped(sweep.live)) return;
+  if ((int)blockIdx.x >= row_blocks)
+    return hash_halo_part(halo, sweep.live, (int)blockIdx.x - row_blocks);
+
   constexpr int ROWS = BLOCK / LANES;
   const int lane = (int)(threadIdx.x % LANES);
   const LocalIndex last = csr.stored_rows - 1;
@@ -90,8 +108,9 @@ static void launch_rows(const DeviceCsr *csr, const ProductCall *call) {
   if constexpr (LANES > 1)
     if (csr->lanes < LANES) return launch_rows<LANES / 2>(csr, call);
   const int blocks = csr_blocks(*csr);
-  launch(call->output.z ? csr_loop<LANES, SUM_COUNT> : csr_loop<LANES, 1>, blocks, BLOCK,
-         QUEUE_COMPUTE, *csr, csr_passes(*csr), sweep_of(call, blocks));
+  launch(call->output.z ? csr_loop<LANES, SUM_COUNT> : csr_loop<LANES, 1>,
+         blocks + halo_hash_parts(&call->halo_hash), BLOCK, QUEUE_COMPUTE, *csr, blocks,
+         csr_passes(*csr), sweep_of(call, blocks), call->halo_hash);
 }
 
 ProductLoops product_loops = {launch_listed, launch_rows<>};

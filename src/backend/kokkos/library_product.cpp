@@ -55,4 +55,10 @@ LibraryProduct *library_product_create(const Layout *layout) {
   return new CsrProduct<int>(layout->block, layout->array);
 }
 
+// On a device, Kokkos Kernels hands the product to the vendor's library if it can.
+const char *remedy_for_varying_product(const LayoutKind *kind) {
+  if (kind->for_library && !ON_HOST && !stays_native()) return "add -kokkos_spmv native";
+  return nullptr;
+}
+
 } // namespace on_kokkos

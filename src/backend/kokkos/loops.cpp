@@ -161,7 +161,35 @@ template <int SUMS> struct GatherSliceLoop : Sweep {
 template <int SUMS> struct CsrLoop : Sweep {
   using value_type = Sums<SUMS>;
   DeviceCsr csr;
-  int rows_a_team;
+  int rows_a_team, row_teams;
+  HaloHashCall halo; // each index or team beyond the rows hashes one part of it
+
+  // The atomic sums are of integers, so they repeat exactly.
+  KOKKOS_FUNCTION void hash_halo_part(int64_t part) const {
+    uint64_t *totals = halo_hash_totals(&halo, live);
+    if (!totals) return;
+
+    for (int side = 0; side < HALO_SIDES; side++) {
+      uint64_t hash = 0;
+      for (int i = 0; i < HALO_PART_VALUES; i++)
+        hash += halo_hash_term(&halo, side, part * HALO_PART_VALUES + i);
+      Kokkos::atomic_add(&totals[side], hash);
+    }
+  }
+
+  KOKKOS_FUNCTION void hash_halo_part(const Teams::member_type &team, int64_t part) const {
+    uint64_t *totals = halo_hash_totals(&halo, live);
+    if (!totals) return;
+
+    for (int side = 0; side < HALO_SIDES; side++) {
+      const auto add_term = [&](int i, uint64_t &sum) {
+        sum += halo_hash_term(&halo, side, part * HALO_PART_VALUES + i);
+      };
+      uint64_t hash = 0;
+      Kokkos::parallel_reduce(Kokkos::TeamVectorRange(team, (int)HALO_PART_VALUES), add_term, hash);
+      Kokkos::single(Kokkos::PerTeam(team), [&] { Kokkos::atomic_add(&totals[side], hash); });
+    }
+  }
 
   KOKKOS_FUNCTION void multiply_row(const Teams::member_type &team, LocalIndex stored,
                                     value_type &totals) const {
@@ -176,6 +204,8 @@ template <int SUMS> struct CsrLoop : Sweep {
 
   KOKKOS_FUNCTION void operator()(int64_t stored, value_type &totals) const {
     if (has_stopped(live)) return;
+    if (stored >= csr.stored_rows) return hash_halo_part(stored - csr.stored_rows);
+
     const CsrRow row = csr_row(&csr, (LocalIndex)stored);
     const double sum = csr_lane_sum(&csr, row, 0, 1, x);
     add_terms(totals.sum, SUMS, store_row(&output, SUMS, row.row, sum));
@@ -184,6 +214,9 @@ template <int SUMS> struct CsrLoop : Sweep {
   // A team's parallel_reduce adds up what each thread's first lane leaves in `totals`.
   KOKKOS_FUNCTION void operator()(const Teams::member_type &team, value_type &totals) const {
     if (has_stopped(live)) return;
+    if (team.league_rank() >= row_teams)
+      return hash_halo_part(team, team.league_rank() - row_teams);
+
     const LocalIndex first = team.league_rank() * rows_a_team, left = csr.stored_rows - first;
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, left < rows_a_team ? left : rows_a_team),
                          [&](int i) { multiply_row(team, first + i, totals); });
@@ -225,12 +258,16 @@ static void run_listed(const DeviceLayout *device, const ProductCall *call) {
 template <int SUMS> static void run_csr_loop(const DeviceCsr *csr, const ProductCall *call) {
   enum { TEAM_LANES = 256 };
   const int rows_a_team = TEAM_LANES / csr->lanes;
-  const CsrLoop<SUMS> loop = {{call->x, call->output, call->live}, *csr, rows_a_team};
-  const int teams = (int)max64(1, ceil_div(csr->stored_rows, rows_a_team));
+  const int row_teams = (int)max64(1, ceil_div(csr->stored_rows, rows_a_team));
+  const int halo_parts = halo_hash_parts(&call->halo_hash);
+  const int teams = row_teams + halo_parts;
+  const CsrLoop<SUMS> loop = {
+      {call->x, call->output, call->live}, *csr, rows_a_team, row_teams, call->halo_hash};
+
   const bool adds_sums = call->output.add && call->sums;
   double *totals = adds_sums ? spare_sums : call->sums;
   if (ON_HOST || (totals && !TEAMS_CAN_SUM))
-    run("csr", range(csr->stored_rows), loop, totals);
+    run("csr", range(csr->stored_rows + halo_parts), loop, totals);
   else
     run("csr", Teams(spaces[QUEUE_COMPUTE], teams, rows_a_team, csr->lanes), loop, totals);
   if (adds_sums) Kokkos::parallel_for("add", range(SUMS), AddSums{call->sums, spare_sums});

@@ -129,7 +129,9 @@ cudaError_t cudaSetDevice(int chosen) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
   *properties = {};
   properties->l2CacheSize = (int)setting("EMULATED_CACHE", 1024);
-  strcpy(properties->name, "Emulated GPU");
+  snprintf(properties->name, sizeof properties->name, "%s",
+           getenv("EMULATED_NAME") ?: "Emulated GPU");
+  properties->major = 8;
   snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s:sramecc+:xnack-",
            getenv("EMULATED_ARCH") ?: "gfx90a");
   properties->integrated = (int)setting("EMULATED_INTEGRATED", 0);

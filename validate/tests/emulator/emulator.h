@@ -11,8 +11,11 @@
 //   EMULATED_GPU_MPI    1: MPI takes device buffers; 2: it does, but denies it
 //   EMULATED_CLOCK      N: time passes only as the device works, N ns a thread, so timings repeat
 //   EMULATED_WRONG_ARCH 1: the build has no code for the device
+//   EMULATED_NAME       what the device calls itself, which may be nothing
 //   EMULATED_ARCH       what HIP calls the device's architecture (default gfx90a)
 //   EMULATED_NCCL       the library's version (default 22105)
+//   EMULATED_FLIP       "RANK N": that rank's Nth halo arrives with the last bit of its last value
+//                       flipped
 //   EMULATED_REPORT     a file name; each process appends a line of JSON that counts its calls
 //   EMULATED_DROP       addresses, as in the report's `waits`, whose waits are to be ignored
 #pragma once
@@ -45,6 +48,9 @@ bool on_device(const void *pointer, size_t bytes = 0);
 // The same memory at an address that the host may use at any time, as a network card could.
 void *through_the_bus(const void *pointer);
 void set_device_accessible(bool accessible);
+
+// Call this for each halo once it has arrived, with the host's address of its last value.
+void maybe_flip(double *last_value);
 
 void enqueue(cudaStream_t stream, Task task);
 void synchronize_device();

@@ -4,6 +4,9 @@
 
 #include <mpi.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 using namespace emulator;
 
 static void *reachable(const void *buffer) {
@@ -12,6 +15,18 @@ static void *reachable(const void *buffer) {
   count("device buffers given to MPI");
   return through_the_bus(buffer);
 }
+
+void emulator::maybe_flip(double *last_value) {
+  static int halos;
+  int rank = 0, victim = -1, turn = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  sscanf(getenv("EMULATED_FLIP") ?: "", "%d %d", &victim, &turn);
+  if (++halos == turn && rank == victim) *reinterpret_cast<unsigned char *>(last_value) ^= 1;
+}
+
+// Only the halo has persistent requests. These are its first, and its last receive's last value.
+static MPI_Request first_halo_request = MPI_REQUEST_NULL;
+static double *end_of_halo;
 
 #define POINT_TO_POINT(name, Buffer, Last)                                                         \
   int name(Buffer *buffer, int length, MPI_Datatype type, int peer, int tag, MPI_Comm comm,        \
@@ -26,9 +41,24 @@ int MPIX_Query_rocm_support() { return MPIX_Query_cuda_support(); }
 
 POINT_TO_POINT(MPI_Recv, void, MPI_Status)
 POINT_TO_POINT(MPI_Irecv, void, MPI_Request)
-POINT_TO_POINT(MPI_Recv_init, void, MPI_Request)
 POINT_TO_POINT(MPI_Isend, const void, MPI_Request)
 POINT_TO_POINT(MPI_Send_init, const void, MPI_Request)
+
+int MPI_Recv_init(void *buffer, int length, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+                  MPI_Request *request) {
+  void *reached = reachable(buffer);
+  const int status = PMPI_Recv_init(reached, length, type, peer, tag, comm, request);
+  if (!end_of_halo) first_halo_request = *request;
+  end_of_halo = static_cast<double *>(reached) + length - 1;
+  return status;
+}
+
+int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[]) {
+  const bool is_halo = end_of_halo && count > 0 && requests[0] == first_halo_request;
+  const int status = PMPI_Waitall(count, requests, statuses);
+  if (is_halo) maybe_flip(end_of_halo);
+  return status;
+}
 
 int MPI_Send(const void *buffer, int length, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
   return PMPI_Send(reachable(buffer), length, type, peer, tag, comm);

@@ -16,12 +16,14 @@ struct EmulatedCommunicator {
   MPI_Comm comm;
   cudaStream_t stream;     // of the latest call
   long issued[2], done[2]; // operations outside a graph, and inside
+  std::set<std::string> connected;
 };
 
 using Start = std::function<void(MPI_Request *)>;
 static std::vector<Start> group;
 static ncclComm_t group_owner;
 static bool in_group;
+static double *end_of_halo; // the last value that the running group receives
 
 static void run(const std::vector<Start> &starts) {
   enum { PATIENCE_SECONDS = 60 };
@@ -32,6 +34,9 @@ static void run(const std::vector<Start> &starts) {
     PMPI_Testall((int)requests.size(), requests.data(), &done, MPI_STATUSES_IGNORE);
     require(done || PMPI_Wtime() < deadline, "every rank must run the same NCCL operations");
   }
+
+  if (end_of_halo) maybe_flip(end_of_halo);
+  end_of_halo = nullptr;
 }
 
 // Whatever their streams, events must order a communicator's operations.
@@ -41,6 +46,12 @@ static void enqueue_in_turn(ncclComm_t comm, bool in_graph) {
             "NCCL's operations must run in the order of their calls");
     run(starts);
   });
+}
+
+// NCCL connects on the first use of a peer, or of a collective at a size.
+static void connect(ncclComm_t comm, const std::string &what) {
+  const bool is_first = comm->connected.insert(what).second;
+  require(!is_first || !is_capturing(), "NCCL cannot connect during a capture");
 }
 
 static ncclResult_t submit(ncclComm_t comm, cudaStream_t stream, const void *values, size_t length,
@@ -105,6 +116,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 
 ncclResult_t ncclSend(const void *values, size_t length, ncclDataType_t, int peer, ncclComm_t comm,
                       cudaStream_t stream) {
+  connect(comm, "to " + std::to_string(peer));
   return submit(comm, stream, values, length, [=](MPI_Request *request) {
     PMPI_Issend(through_the_bus(values), (int)length, MPI_DOUBLE, peer, 0, comm->comm, request);
   });
@@ -112,7 +124,9 @@ ncclResult_t ncclSend(const void *values, size_t length, ncclDataType_t, int pee
 
 ncclResult_t ncclRecv(void *values, size_t length, ncclDataType_t, int peer, ncclComm_t comm,
                       cudaStream_t stream) {
+  connect(comm, "from " + std::to_string(peer));
   return submit(comm, stream, values, length, [=](MPI_Request *request) {
+    end_of_halo = static_cast<double *>(through_the_bus(values)) + length - 1;
     PMPI_Irecv(through_the_bus(values), (int)length, MPI_DOUBLE, peer, 0, comm->comm, request);
   });
 }
@@ -120,6 +134,7 @@ ncclResult_t ncclRecv(void *values, size_t length, ncclDataType_t, int peer, ncc
 ncclResult_t ncclAllReduce(const void *values, void *totals, size_t length, ncclDataType_t,
                            ncclRedOp_t, ncclComm_t comm, cudaStream_t stream) {
   count("NCCL sums");
+  connect(comm, "sum of " + std::to_string(length));
   return submit(comm, stream, totals, length, [=](MPI_Request *request) {
     PMPI_Iallreduce(values == totals ? MPI_IN_PLACE : through_the_bus(values),
                     through_the_bus(totals), (int)length, MPI_DOUBLE, MPI_SUM, comm->comm, request);

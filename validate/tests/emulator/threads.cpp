@@ -19,7 +19,8 @@ static const Task *body;
 static unsigned block_threads, warp_threads, warps_paused;
 static bool reversed;
 static Pause warp_pause, block_pause;
-static double offered[2][MOST_THREADS]; // by turns, as a lane may be one shuffle ahead of another
+// By turns, as a lane may be one shuffle ahead of another.
+static unsigned long long offered[2][MOST_THREADS];
 static unsigned turn;
 
 static unsigned first_thread_of_next_warp() {
@@ -103,10 +104,15 @@ using namespace emulator;
 
 void __syncthreads() { pause_thread(AT_BARRIER); }
 
-double __shfl_down_sync(unsigned, double value, int distance, int width) {
-  double *values = offered[turn % 2];
+unsigned long long __shfl_down_sync(unsigned, unsigned long long value, int distance, int width) {
+  unsigned long long *values = offered[turn % 2];
   values[threadIdx.x] = value;
   pause_thread(AT_SHUFFLE);
   return (int)(threadIdx.x & (width - 1)) + distance < width ? values[threadIdx.x + distance]
                                                              : value;
+}
+
+double __shfl_down_sync(unsigned mask, double value, int distance, int width) {
+  const auto bits = __builtin_bit_cast(unsigned long long, value);
+  return __builtin_bit_cast(double, __shfl_down_sync(mask, bits, distance, width));
 }

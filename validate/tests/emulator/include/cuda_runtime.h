@@ -31,7 +31,7 @@ using cudaGraphExec_t = cudaGraph_t;
 struct cudaFuncAttributes {};
 struct cudaDeviceProp {
   char name[256];
-  int l2CacheSize, integrated;
+  int l2CacheSize, integrated, major, minor;
   char gcnArchName[256]; // HIP's
 };
 
@@ -77,6 +77,10 @@ struct EmulatedIndex {
 extern EmulatedIndex threadIdx, blockIdx, gridDim;
 void __syncthreads();
 double __shfl_down_sync(unsigned mask, double value, int distance, int width);
+unsigned long long __shfl_down_sync(unsigned mask, unsigned long long value, int distance,
+                                    int width);
+// Fibers never run at the same time.
+inline void atomicAdd(unsigned long long *total, unsigned long long term) { *total += term; }
 template <typename T> T __ldcs(const T *pointer) { return *pointer; }
 
 namespace emulator {

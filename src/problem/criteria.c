@@ -1,0 +1,30 @@
+// Reads a solve's criteria from the options.
+#include "problem/criteria.h"
+
+#include <math.h>
+
+// A run of fixed length has no tolerance to stop at, but counts as solved from here on.
+static const double FIXED_RTOL = 1e-5;
+
+// A stiff matrix's residual soars and falls while the error only falls, and rounding decides how
+// high. The baseline stops there as PETSc does. A tuned solve could then fail where the baseline
+// had luck.
+static double divtol_of(const Options *options) {
+  const bool as_petsc = options->tier == TIER_BASELINE && !options->fixed_its;
+  return as_petsc || options->given.ksp_divtol ? options->ksp_divtol : INFINITY;
+}
+
+Criteria criteria_of(const Options *options) {
+  const bool fixed = options->fixed_its > 0;
+  return (Criteria){.jacobi = options->pc_type == PC_JACOBI,
+                    .norm_type = options->ksp_norm_type,
+                    .fixed = fixed,
+                    .max_iterations = (int)(fixed ? options->fixed_its : options->ksp_max_it),
+                    .rtol = fixed ? FIXED_RTOL : options->ksp_rtol,
+                    .atol = fixed ? 0 : options->ksp_atol,
+                    .divtol = divtol_of(options)};
+}
+
+double criteria_target(const Criteria *criteria, double first_norm) {
+  return fmax(criteria->rtol * first_norm, criteria->atol);
+}
