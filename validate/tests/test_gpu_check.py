@@ -1,5 +1,6 @@
 """run/gpu-check, on the emulated device and on stand-ins for a launcher that misbehaves."""
 
+import json
 import os
 import select
 
@@ -14,7 +15,7 @@ FINDS_A_GPU = """[[ $* != *'-n 2 -roofline'* ]] ||
 
 def gpu_check(folder, *arguments, status, **env):
     """Returns the lines printed, with single spaces."""
-    small = ["--n", 4, "--check-n", 8, "--backends", "cuda"]
+    small = ["--n", 4, "--check-n", 8, "--backends", "cuda", "--repeat", 2]
     done = execute([ROOT / "run/gpu-check", emulated(), *small, *arguments], env, cwd=folder)
     assert done.returncode == status, done.stdout + done.stderr
     return [" ".join(line.split()) for line in (done.stdout + done.stderr).splitlines()]
@@ -25,16 +26,23 @@ def test_it_benchmarks_first_keeps_its_results_and_says_what_it_skipped(tmp_path
     env = stand_ins(tmp_path, **{"compute-sanitizer": f'{refusal}; exec "${{@:7}}"'})
     stand_ins(tmp_path, quick='[[ $2 != 1 ]] || exec "${@:3}"; exec mpiexec "$@"')
     lines = gpu_check(tmp_path, "--also=-its 4", status=0, EMULATED_CLOCK=1, MPIEXEC="quick", **env)
-    assert {"1 rank 16 passed", "2 ranks, staged 9 passed", "2 ranks, nccl 8 passed"} < set(lines)
+    assert {"1 rank 17 passed", "2 ranks, staged 10 passed", "2 ranks, nccl 9 passed"} < set(lines)
     # The emulated library takes 64 ns for 64 rows, and a block of 256 threads 256 ns.
     ratio = "product tuned is 0.25 x baseline and 0.25 x the library's best (cuSPARSE CSR)"
-    assert lines.index(ratio) < lines.index("1 rank 16 passed")
+    assert lines.index(ratio) < lines.index("1 rank 17 passed")
     assert lines[-1].startswith("gpu-check: PASSED")
     assert lines[-1].endswith("skipped cuda gpu_mpi, cuda sanitizer (not available)")
     [folder] = (tmp_path / "results/gpu-check").iterdir()
     assert (folder / "summary.txt").read_text().splitlines()[-1] == lines[-1]
-    timed = [read_result(path)["config"] for path in sorted(folder.glob("*-benchmark.json"))]
-    assert [config["tier"] for config in timed] == ["tuned", "baseline", "baseline", "tuned"] * 2
+    timed = [read_result(path) for path in folder.glob("*-benchmark.json")]
+    ways = [(result["config"]["tier"], result["layout"]["name"]) for result in timed]
+    tuned = [("tuned", name) for name in ("csr", "offsets", "symmetric", "sell", "cusparse_sell")]
+    assert sorted(ways) == sorted([*tuned, ("baseline", "csr"), ("baseline", "csr")] * 2)
+    for stage in ("one-rank", "staged", "nccl"):
+        checked = [read_result(path) for path in folder.glob(f"*-{stage}.json")]
+        assert {len(result["seconds"]["samples"]) for result in checked} == {2}
+        screened = {result["config"]["tier"] for result in checked if result["solve"]["repeatable"]}
+        assert screened == {"baseline", "tuned"}
     assert "is not empty" in gpu_check(tmp_path, "-o", folder, status=2)[-1]
 
 
@@ -63,6 +71,44 @@ def test_a_crash_is_not_a_missing_gpu(launcher, words, tmp_path):
     assert lines[-1].endswith("skipped cuda (its first run crashed, hung or did not start)")
 
 
+@pytest.mark.parametrize(
+    ("backend", "name", "device_bytes", "status", "line"),
+    [
+        ("hip", None, 0, 0, "hip: a GPU without a name"),
+        ("kokkos", None, 64, 0, "kokkos: a GPU without a name"),
+        ("kokkos", "OpenMP", 0, 3, "kokkos: its execution space is not a GPU"),
+    ],
+)
+def test_a_name_does_not_decide_whether_there_is_a_gpu(
+    tmp_path, backend, name, device_bytes, status, line
+):
+    plan = {"max_rank_device_bytes": device_bytes}
+    result = json.dumps({"valid": True, "machine": {"device": name}, "plan": plan})
+    env = stand_ins(tmp_path, mpiexec=f"echo '{result}' >\"${{!#}}\"")
+    arguments = ["--backends", backend, "--stages", "sanitizer"]
+    assert gpu_check(tmp_path, *arguments, status=status, **env)[0] == line
+
+
+def test_a_layout_that_beats_autos_is_named_and_is_not_taken_for_the_librarys(tmp_path):
+    launcher = f"""{FINDS_A_GPU}
+      case $* in
+      *'-format sell'*) tier=tuned layout=sell seconds=1 ;;
+      *'-tier baseline'*) tier=baseline layout=csr seconds=6 ;;
+      *-format*) tier=tuned layout=other seconds=9 ;;
+      *) tier=tuned layout=symmetric seconds=2 ;;
+      esac
+      printf '{{"valid": true, "config": {{"tier": "%s"}}, "layout": {{"name": "%s"}},
+        "seconds": {{"median": %s}}, "rates": {{"gflop_per_s": 1, "gb_per_s": 1}},
+        "roofline": {{"share": 1, "ceiling_gb_per_s": 1}}}}' $tier $layout $seconds >"${{!#}}"
+    """
+    env = stand_ins(tmp_path, mpiexec=launcher)
+    lines = gpu_check(tmp_path, "--stages", "benchmark", status=0, **env)
+    for work in ("product", "solve"):
+        assert f"{work} -format sell is 2.00 x auto's choice" in lines
+        ratio = "tuned is 3.00 x baseline and 3.00 x the library's best (cuSPARSE CSR)"
+        assert f"{work} {ratio}" in lines
+
+
 def test_a_lost_gpu_fails_and_a_run_that_ignores_its_timeout_is_killed(tmp_path):
     os.mkfifo(tmp_path / "held")
     held = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK)
@@ -72,7 +118,7 @@ def test_a_lost_gpu_fails_and_a_run_that_ignores_its_timeout_is_killed(tmp_path)
     env = stand_ins(tmp_path, mpiexec=launcher)
     lines = gpu_check(tmp_path, "--timeout", 1, "--stages", "gpu_mpi,rccl", status=1, **env)
     assert "2 ranks, gpu_mpi 0 passed, 1 FAILED; stopped at a timeout" in lines
-    assert "2 ranks, nccl 0 passed, 8 FAILED" in lines
+    assert "2 ranks, nccl 0 passed, 9 FAILED" in lines
     assert "benchmark, one-rank, staged, sanitizer (not asked for)" in lines[-1]
     assert os.read(held, 1) == b"."
     assert select.select([held], [], [], 60)[0] and os.read(held, 1) == b""  # no writer is left
@@ -104,7 +150,9 @@ def test_a_count_that_is_not_petscs_is_a_failure(tmp_path):
     assert "9 iterations, where PETSc takes 10" in lines
 
 
-@pytest.mark.parametrize("arguments", ["--stages solve", "--stages ,", "--minutes nan"])
+@pytest.mark.parametrize(
+    "arguments", ["--stages solve", "--stages ,", "--minutes nan", "--repeat 0"]
+)
 def test_bad_arguments(tmp_path, arguments):
     assert arguments.split()[0] in gpu_check(tmp_path, *arguments.split(), status=2)[-1]
     assert not list(tmp_path.iterdir())
