@@ -17,7 +17,7 @@ ifneq ($(and $(filter setup,$(MAKECMDGOALS)),$(filter-out setup,$(MAKECMDGOALS))
 .PHONY: $(MAKECMDGOALS)
 setup:
 	@run/setup $(filter-out setup,$(MAKECMDGOALS))
-	@$(MAKE) --no-print-directory $(filter-out setup,$(MAKECMDGOALS))
+	@$(MAKE) --no-print-directory AFTER_SETUP=1 $(filter-out setup,$(MAKECMDGOALS))
 $(filter-out setup,$(MAKECMDGOALS)): setup
 	@:
 else
@@ -57,8 +57,13 @@ links = $(shell program=$$(mktemp); echo 'int main(void) { return $(3); }' | $(C
 ifeq ($(origin ZLIB),undefined)
 ZLIB := $(call links,zlib.h,-lz,!zlibVersion())
 endif
-ifeq ($(origin METIS),undefined)
-METIS := $(call links,metis.h,-lmetis -lm,METIS_Free(0) + (int)sizeof(char[IDXTYPEWIDTH == 32 ? 1 : -1]))
+# METIS 5.2 no longer contains GKlib, its authors' library of utilities.
+metis_links = $(if $(call links,metis.h,$(1) -lm,METIS_SetDefaultOptions(0)),$(1))
+ifneq ($(METIS),0)
+ifeq ($(origin METIS_LIBS),undefined)
+METIS_LIBS := $(or $(call metis_links,-lmetis),$(call metis_links,-lmetis -lGKlib))
+endif
+METIS ?= $(if $(METIS_LIBS),1)
 endif
 SOURCE_FLAGS = -Isrc -D_GNU_SOURCE $(if $(filter 1,$(ZLIB)),-DWITH_ZLIB) \
   $(if $(filter 1,$(METIS)),-DWITH_METIS) $(CPPFLAGS)
@@ -67,10 +72,14 @@ CODE_FLAGS = -std=c11 $(CFLAGS) $(ARCH_FLAGS) $(FMA_FLAGS) $(OPENMP_FLAGS)
 SOURCES := $(wildcard src/*.c src/*/*.c src/backend/cpu/*.c src/diagnose/probe/*.c) \
   src/backend/device/device_layout.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/build_info.o $(BUILD)/named_inputs.o
-LIBRARIES = $(if $(filter 1,$(ZLIB)),-lz) $(if $(filter 1,$(METIS)),-lmetis) -lm -pthread
+LIBRARIES = $(if $(filter 1,$(ZLIB)),-lz) $(if $(filter 1,$(METIS)),$(METIS_LIBS)) -lm -pthread
 LINKER = $(CC)
+
+# The job scripts find these modules in the executable, and load the same versions.
+RECORDED_MODULES := $(filter PrgEnv-% $(addsuffix /%,cpe gcc gcc-native cce amd cray-mpich \
+  spectrum-mpi rocm cuda cudatoolkit nccl),$(subst :, ,$(LOADEDMODULES)))
 # What the result records, and what forces a rebuild when it changes.
-RECORDED_FLAGS = $(CODE_FLAGS)
+RECORDED_FLAGS = $(strip $(CODE_FLAGS) $(addprefix module=,$(sort $(RECORDED_MODULES))))
 
 linked = $(if $(filter $(1),$(OBJECTS)),$(2))
 BACK_ENDS = $(strip cpu $(call linked,%.cuda.o %.emulated.o,cuda) \
@@ -79,7 +88,7 @@ BACK_ENDS = $(strip cpu $(call linked,%.cuda.o %.emulated.o,cuda) \
 # Each optional back end adds to OBJECTS, LIBRARIES and RECORDED_FLAGS, and may set LINKER.
 include $(wildcard src/backend/*/build.mk)
 
-.PHONY: all run setup install uninstall dist clean always
+.PHONY: all run setup clean always
 all: $(BUILD)/halocg
 
 $(BUILD)/halocg: $$(OBJECTS) $(BUILD)/settings
@@ -94,6 +103,8 @@ $(BUILD)/%.o: %.c $(BUILD)/settings
 $(BUILD)/settings: always
 	@$(CC) -include mpi.h -E -x c /dev/null >/dev/null || { echo "halocg needs an MPI C compiler," \
 	  "and '$(CC)' is not one: run 'make setup', or name yours with CC=..." >&2; exit 1; }
+	@test "$(METIS)" != 1 || test -n "$(METIS_LIBS)" || { echo "METIS=1, but no program links with" \
+	  "METIS: name its folders, and GKlib's, in CPPFLAGS=-I... and LDFLAGS=-L..." >&2; exit 1; }
 	@$(call write_if_changed,$(call quoted,$(CC) $(SOURCE_FLAGS) $(RECORDED_FLAGS) $(WARNINGS) \
 	  $(LDFLAGS) $(LIBRARIES) $(LDLIBS)))
 
@@ -104,38 +115,6 @@ run: $(BUILD)/halocg
 
 setup:
 	@run/setup
-
-BIN = $(DESTDIR)$(PREFIX)/bin
-SHARE = $(DESTDIR)$(PREFIX)/share/halocg
-TOOLS = $(addprefix validate/,check compare history project score report) run/launch run/study
-# These need the source tree. The other scripts find the program through a link in SHARE/build.
-NOT_INSTALLED = validate/tests run/simulate run/peers/simulated_node.c run/gpu-check.mk run/peers.mk .ruff.toml __pycache__
-# A bare `make install` cannot know the settings and modules of the build, so it must not redo it.
-SETTINGS += CC MPICC SITE %FLAGS LDLIBS WERROR WARNINGS ZLIB METIS CUDA% NVCC HIP% ROCM_PATH %CCL %CCL_ROOT KOKKOS%
-GIVEN = $(foreach name,$(filter $(SETTINGS),$(.VARIABLES)),$(filter command,$(origin $(name))))
-BUILT = $(if $(strip $(GIVEN) $(filter-out install uninstall,$(MAKECMDGOALS))),,$(wildcard $(BUILD)/halocg))
-install: $(if $(BUILT),,$(BUILD)/halocg)
-	@test -z "$(and $(BUILT),$(shell find src -type f -newer $(BUILT) 2>/dev/null))" || { echo "src has" \
-	  "changed since $(BUILT) was built; run make again, with its settings" >&2; exit 1; }
-	install -d "$(BIN)" "$(SHARE)/build"
-	install -m 755 $(BUILD)/halocg "$(BIN)/halocg"
-	tar -c $(NOT_INSTALLED:%=--exclude='%') README.md CONTRIBUTING.md LICENSE docs inputs run validate \
-	  | tar -x --no-same-owner -C "$(SHARE)"
-	@$(RELEASE) >"$(SHARE)/release"
-	ln -sf ../../../bin/halocg "$(SHARE)/build/halocg"
-	for tool in $(TOOLS); do ln -sf ../share/halocg/$$tool "$(BIN)/halocg-$${tool#*/}" || exit; done
-	@test -n "$(DESTDIR)" || test ! -O .venv || ln -sfn "$$PWD/.venv" "$(SHARE)/.venv"
-	@test -d "$(SHARE)/.venv" || python3 -c 'import matplotlib' 2>/dev/null || echo "halocg-report's" \
-	  "charts need matplotlib: use 'make setup install', or 'python3 -m pip install matplotlib'"
-
-uninstall:
-	rm -rf "$(BIN)/halocg" $(foreach tool,$(notdir $(TOOLS)),"$(BIN)/halocg-$(tool)") "$(SHARE)"
-
-ARCHIVE = $(BUILD)/halocg-$(VERSION).tar.gz
-dist:
-	@mkdir -p $(BUILD)
-	git archive --prefix=halocg-$(VERSION)/ -o $(ARCHIVE) \
-	  --add-virtual-file=halocg-$(VERSION)/.commit:$$(git rev-parse --short=12 HEAD) HEAD
 
 clean:
 	rm -rf $(BUILD)

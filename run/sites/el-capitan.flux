@@ -16,7 +16,7 @@ source "${HALOCG_ROOT:=$PWD}/run/sites/job.sh" || {
   exit 2
 }
 
-load_modules PrgEnv-gnu craype-accel-amd-gfx942 rocm
+load_cray_modules craype-accel-amd-gfx942 rocm
 NODES=$(flux resource list -no '{nnodes}')
 FLUX_BATCH_ID=$(flux getattr jobid)
 export NODES RANKS_PER_NODE=${RANKS_PER_NODE:-4} MPICH_GPU_SUPPORT_ENABLED=1

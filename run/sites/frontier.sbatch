@@ -15,7 +15,7 @@ source "${HALOCG_ROOT:=$PWD}/run/sites/job.sh" || {
   exit 2
 }
 
-load_modules PrgEnv-gnu craype-accel-amd-gfx90a rocm
+load_cray_modules craype-accel-amd-gfx90a rocm
 export NODES=$SLURM_JOB_NUM_NODES RANKS_PER_NODE=${RANKS_PER_NODE:-8}
 export MPICH_GPU_SUPPORT_ENABLED=1 OMP_PLACES=cores OMP_PROC_BIND=close
 

@@ -49,15 +49,40 @@ find_program() {
   return 1
 }
 
+# Prints the modules that the executable was built with, one NAME/VERSION a line.
+recorded_modules() {
+  LC_ALL=C grep -aos ' module=[[:graph:]]*' "$(find_program)" | cut -d= -f2 || :
+}
+
 # Loads each module at the version that the executable records, or else at the one that was loaded
 # when the job was submitted. A bare name would put the site's default in its place.
 load_modules() {
   local name versions modules=()
-  versions=$(LC_ALL=C grep -aos ' module=[[:graph:]]*' "$(find_program)" | cut -d= -f2) || :
+  versions=$(recorded_modules)$'\n'${LOADEDMODULES//:/$'\n'}
   for name; do
-    modules+=("$(grep -m1 "^$name/" <<<"$versions"$'\n'"${LOADEDMODULES//:/$'\n'}" || echo "$name")")
+    modules+=("$(grep -m1 "^$name/" <<<"$versions" || echo "$name")")
   done
   module load "${modules[@]}"
+}
+
+# Restores the Cray environment that the executable was built in, then loads the modules named.
+# The order is that of OLCF's guide to Frontier: a cpe module changes the versions of the others.
+load_cray_modules() {
+  local recorded environment name version
+  recorded=$(recorded_modules)
+
+  environment=$(grep -m1 '^PrgEnv-' <<<"$recorded") || environment=PrgEnv-gnu
+  load_modules "${environment%%/*}"
+
+  for name in cpe gcc gcc-native cce amd cray-mpich; do
+    if version=$(grep -m1 "^$name/" <<<"$recorded"); then module load "$version"; fi
+  done
+  load_modules "$@"
+
+  # Without this, a program gets the system's default MPI, whichever module is loaded.
+  if [[ -n ${CRAY_LD_LIBRARY_PATH:-} ]]; then
+    export LD_LIBRARY_PATH=$CRAY_LD_LIBRARY_PATH${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  fi
 }
 
 # run_job SITE 'SITE OPTIONS' [INPUT | study STUDY [STUDY OPTION...] --] [HALOCG OPTION...]
@@ -90,7 +115,8 @@ launch_case() {
 
 run_study() {
   [[ $# -gt 0 && $1 != -- ]] || refuse "name the study"
-  export -f launch_case launch place demand_nccl_plugin nccl_leaves_node load_modules find_program
+  export -f launch_case launch place demand_nccl_plugin nccl_leaves_node
+  export -f load_modules recorded_modules find_program
   exec "$HALOCG_ROOT/run/study" --program "$program" \
     --launcher "bash -c 'launch_case \"\$@\"' launch '$site_options' {ranks}" "$@"
 }

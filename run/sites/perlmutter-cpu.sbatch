@@ -16,7 +16,7 @@ source "${HALOCG_ROOT:=$PWD}/run/sites/job.sh" || {
   exit 2
 }
 
-load_modules PrgEnv-gnu cpu
+load_cray_modules cpu
 export NODES=$SLURM_JOB_NUM_NODES RANKS_PER_NODE=${RANKS_PER_NODE:-128}
 export OMP_PLACES=cores OMP_PROC_BIND=close
 

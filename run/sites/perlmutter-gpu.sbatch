@@ -17,7 +17,7 @@ source "${HALOCG_ROOT:=$PWD}/run/sites/job.sh" || {
   exit 2
 }
 
-load_modules PrgEnv-gnu cudatoolkit craype-accel-nvidia80
+load_cray_modules cudatoolkit craype-accel-nvidia80
 export NODES=$SLURM_JOB_NUM_NODES RANKS_PER_NODE=${RANKS_PER_NODE:-4}
 export MPICH_GPU_SUPPORT_ENABLED=1 MPICH_OFI_NIC_POLICY=GPU OMP_PLACES=cores OMP_PROC_BIND=close
 

@@ -8,6 +8,12 @@ results, check, decide, report, study, cli.
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+IS_INSTALLED = (ROOT / "release").exists()  # which `make install` writes
+
+
+def command_name(tool: str) -> str:
+    """What the user types to run a tool of validate/."""
+    return f"halocg-{tool}" if IS_INSTALLED else f"validate/{tool}"
 
 
 class BadInput(Exception):

@@ -98,8 +98,8 @@ def test_each_script_reaches_its_launch_line_and_ends_with_the_checker(
     )
     assert printed.endswith("Check:         PASSED\n")
     run("-version", options, result=False)
-    for loaded in (tmp_path / "modules").read_text().splitlines():
-        assert f"module {loaded}" in (SITES / script).with_suffix(".mk").read_text()
+    if loaded := (tmp_path / "modules").read_text().replace("load ", "").split():
+        assert f"module load {' '.join(loaded)}" in (SITES / script).with_suffix(".mk").read_text()
 
 
 def test_the_checker_demands_the_jobs_tier(tmp_path, small_input):
@@ -158,6 +158,37 @@ def test_nccls_network_goes_by_the_nodes_of_each_launch(tmp_path, script, plugin
     assert ("--network=disable_rdzv_get" in two) == (script == "frontier.sbatch")
 
 
+def record_of_build(folder, script, modules):
+    """Stands for a program, of which it is only the part that records the build."""
+    program = folder / "build_info.o"
+    site = [f"SITE={script.split('.')[0]}", "CC=mpicc", "ARCH_FLAGS=", f"BUILD={folder}"]
+    made = execute(["make", "-C", ROOT, *site, program], {"LOADEDMODULES": ":".join(modules)})
+    assert made.returncode == 0, made.stderr
+    program.chmod(0o755)
+    return program
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["frontier.sbatch", "el-capitan.flux", "perlmutter-gpu.sbatch", "perlmutter-cpu.sbatch"],
+)
+def test_a_cray_job_runs_on_the_mpi_that_built_its_program(tmp_path, small_input, script):
+    in_order = ["PrgEnv-cray/8.6.0", "cpe/26.03", "cce/21.0.0", "cray-mpich/9.1.0"]
+    env = {
+        "HALOCG": record_of_build(tmp_path, script, ["emacs/29", *reversed(in_order)]),
+        "LOADEDMODULES": "PrgEnv-gnu/8.5.0:cpe/24.11:cray-mpich/8.1.31",
+        "LD_LIBRARY_PATH": "/mine",
+        # A real `module` is a function too, since it changes its caller's environment.
+        "BASH_FUNC_module%%": '() { echo "$@" >>modules; CRAY_LD_LIBRARY_PATH+=/$2; }',
+    }
+    launcher = f'echo "$LD_LIBRARY_PATH" >libraries\n{COPIES}'
+    submit(tmp_path, script, small_input, status=0, env=env, launcher=launcher)
+
+    assert re.findall(r"\S+/\S+", (tmp_path / "modules").read_text()) == in_order
+    crays, own = (tmp_path / "libraries").read_text().strip().split(":")
+    assert "/cray-mpich/9.1.0/" in crays and own == "/mine"
+
+
 @pytest.mark.parametrize(
     ("script", "built_with"),
     [
@@ -168,12 +199,8 @@ def test_nccls_network_goes_by_the_nodes_of_each_launch(tmp_path, script, plugin
     ],
 )
 def test_a_job_loads_the_versions_that_built_its_program(tmp_path, small_input, script, built_with):
-    """The program is only the part of one that records its build."""
-    program, modules = tmp_path / "build_info.o", built_with.split()
-    site = [f"SITE={script.split('.')[0]}", "CC=mpicc", "ARCH_FLAGS=", f"BUILD={tmp_path}"]
-    made = execute(["make", "-C", ROOT, *site, program], {"LOADEDMODULES": ":".join(modules)})
-    assert made.returncode == 0, made.stderr
-    program.chmod(0o755)
+    modules = built_with.split()
+    program = record_of_build(tmp_path, script, modules)
     others = [module.split("/")[0] + "/99" for module in modules]
     for executable, expected in ((program, modules), (build(), others)):
         env = {"HALOCG": executable, "LOADEDMODULES": ":".join(["rocm-x/1", *others])}
@@ -313,14 +340,36 @@ def test_frontier_builds_kokkos_too_when_it_is_named(tmp_path):
     assert "product.hip.o" in printed
 
 
-def test_the_spack_recipe_links_crays_gtl_and_records_the_processor(tmp_path):
-    """Spack itself is a stand-in."""
+def spack_recipe():
+    """Returns the recipe, and the stand-in for Spack that took its directives."""
     spack = mock.MagicMock(microarchitecture_flags=lambda spec, language: "-march=znver3")
     for name in ("CudaPackage", "MakefilePackage", "ROCmPackage"):
         setattr(spack, name, type(name, (), {}))
+    spack.CudaPackage.cuda_arch_values = ("80", "90")
+    spack.ROCmPackage.amdgpu_targets = ("gfx90a", "gfx942")
     systems = [f"spack_repo.builtin.build_systems.{name}" for name in ("cuda", "makefile", "rocm")]
     with mock.patch.dict(sys.modules, dict.fromkeys(["spack.package", *systems], spack)):
-        recipe = runpy.run_path(next(ROOT.glob("run/spack/**/package.py")))["Halocg"]()
+        return runpy.run_path(next(ROOT.glob("run/spack/**/package.py")))["Halocg"](), spack
+
+
+def test_the_spack_recipe_hands_the_gpus_architecture_to_its_libraries():
+    _, spack = spack_recipe()
+    spack.depends_on.assert_any_call("nccl cuda_arch=90", when="+nccl cuda_arch=90")
+    target = "amdgpu_target=gfx942"
+    spack.depends_on.assert_any_call(f"rccl {target}", when=f"+rccl {target}")
+    spack.depends_on.assert_any_call(f"hipsparse {target}", when=f"+rocm {target}")
+
+
+def test_the_spack_recipe_looks_for_make_dists_archive_where_spack_is_run(tmp_path, monkeypatch):
+    archive = re.search(r"-o (\S+)", make_prints(tmp_path, "dist", cray=False))[1]
+    monkeypatch.chdir(tmp_path)
+    recipe, spack = spack_recipe()
+    assert recipe.url == f"file://{archive}"
+    assert archive.endswith(f"/halocg-{spack.version.call_args_list[0].args[0]}.tar.gz")
+
+
+def test_the_spack_recipe_links_crays_gtl_and_records_the_processor(tmp_path):
+    recipe, _ = spack_recipe()
     prefix = mock.MagicMock(include="/rocm/include", __str__=lambda _: "/rocm")
     rocm = types.SimpleNamespace(prefix=prefix, hipcc="hipcc")
     mpi = types.SimpleNamespace(name="cray-mpich", prefix="/pe/8.1/ofi/gnu/12", mpicc="mpicc")

@@ -25,7 +25,7 @@ PAGE = "report.html"
 
 
 def find_matplotlib() -> bool:
-    """`make setup` installs it in the project's own Python environment."""
+    """`make setup` puts it in a Python environment of the source's, or of the installation's."""
     if importlib.util.find_spec("matplotlib"):
         return True
     own = ROOT / ".venv"

@@ -24,11 +24,11 @@ def main() -> int:
     add("--repeats", type=count, metavar="N", help="runs of each case")
     add("--ranks", type=definition.counts, metavar="P,...", help="rank counts for every case")
     add("--cases", type=definition.listing, metavar="NAME,...", help="run only these")
-    add("--program", metavar="FILE", help="default: $HALOCG, build/halocg, or halocg on the PATH")
+    add("--program", metavar="FILE", help="default: $HALOCG, the tools' own, or one on the PATH")
     add(
         "--launcher",
         metavar="COMMAND",
-        help="such as 'mpirun -np {ranks}' (default: srun in a Slurm job, else run/launch)",
+        help="such as 'mpirun -np {ranks}' (default: srun in a Slurm job, else local ranks)",
     )
     add("--timeout", type=number_in(1e-3, 1e7), metavar="S", help="for each run")
     add("--dry-run", action="store_true", help="print each case's command, and run nothing")

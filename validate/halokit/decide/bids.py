@@ -4,7 +4,7 @@ import math
 from pathlib import Path, PurePath
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from .. import BadInput
+from .. import BadInput, command_name
 from ..base.console import listed
 from ..results import inputs
 from ..results.inputs import Input
@@ -151,7 +151,8 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
     systems = list(dict.fromkeys(run.system for run in runs))
     for plan in (run for run in results if run.mode == "dry_run" and run.system not in systems):
         if systems and plan.get("config.label"):
-            raise BadInput(f"{plan.path} is a plan and no bid; validate/project makes it one")
+            project = command_name("project")
+            raise BadInput(f"{plan.path} is a plan and no bid; {project} makes it one")
     if not systems:
         raise BadInput("there is no solve or product to score")
     reference = systems[0] if terms.reference is None else terms.reference

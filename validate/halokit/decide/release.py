@@ -5,7 +5,7 @@ import functools
 import subprocess
 from typing import NamedTuple, Optional
 
-from .. import ROOT
+from .. import IS_INSTALLED, ROOT
 
 
 class Release(NamedTuple):
@@ -18,7 +18,7 @@ class Release(NamedTuple):
 def own_release() -> Optional[Release]:
     """An installation keeps in a file what a source tree's Makefile prints."""
     with contextlib.suppress(OSError, subprocess.CalledProcessError, TypeError):
-        if (ROOT / "release").exists():
+        if IS_INSTALLED:
             return Release(*(ROOT / "release").read_text().split())
         command = ["make", "-s", "--no-print-directory", "ZLIB=0", "METIS=0", "release"]
         printed = subprocess.check_output(command, cwd=str(ROOT), stderr=subprocess.DEVNULL)

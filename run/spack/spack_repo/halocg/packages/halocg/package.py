@@ -19,8 +19,9 @@ from spack_repo.builtin.build_systems.rocm import ROCmPackage
 class Halocg(MakefilePackage, CudaPackage, ROCmPackage):
     """A proxy application for the sparse matrix-vector product and conjugate gradients."""
 
-    # There is no public address: build from a source folder, with `spack dev-build`.
-    url = "file:///halocg-0.3.0.tar.gz"
+    # There is no public address. Spack looks for the archive in the folder where it is run, and
+    # `spack dev-build` needs none. An archive cannot hold its own checksum, so no version has one.
+    url = f"file://{os.getcwd()}/halocg-0.3.0.tar.gz"
     manual_download = True
 
     license("BSD-3-Clause")
@@ -29,24 +30,34 @@ class Halocg(MakefilePackage, CudaPackage, ROCmPackage):
 
     variant("nccl", default=False, when="+cuda", description="Halos and reductions by NCCL")
     variant("rccl", default=False, when="+rocm", description="Halos and reductions by RCCL")
+    variant("charts", default=False, description="matplotlib, for the charts of halocg-report")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("mpi")
     depends_on("zlib-api")
-    depends_on("metis~int64")
+    depends_on("metis")
     depends_on("python@3.6:", type="run")
+    depends_on("py-matplotlib", type="run", when="+charts")
     depends_on("cuda@12:", when="+cuda")
     depends_on("nccl", when="+nccl")
     depends_on("rccl", when="+rccl")
     depends_on("hipsparse", when="+rocm")
+
+    # Spack does not hand an architecture on by itself, and NCCL cannot be built without one.
+    for arch in CudaPackage.cuda_arch_values:
+        depends_on(f"nccl cuda_arch={arch}", when=f"+nccl cuda_arch={arch}")
+    for arch in ROCmPackage.amdgpu_targets:
+        depends_on(f"hipsparse amdgpu_target={arch}", when=f"+rocm amdgpu_target={arch}")
+        depends_on(f"rccl amdgpu_target={arch}", when=f"+rccl amdgpu_target={arch}")
+
     conflicts("cuda_arch=none", when="+cuda", msg="name the GPU, as in cuda_arch=80")
     conflicts("+nccl", when="+rccl", msg="the two libraries have the same symbols")
 
     @property
     def build_targets(self) -> List[str]:
         spec: Any = self.spec
-        settings = ["BUILD=build-spack", f"CC={spec['mpi'].mpicc}"]
+        settings = ["BUILD=build-spack", f"CC={spec['mpi'].mpicc}", "ZLIB=1", "METIS=1"]
         # Spack's compiler wrapper adds these too, but the result file would not know.
         settings.append(f"ARCH_FLAGS={microarchitecture_flags(spec, 'c')}")
         settings.append(f"OPENMP_FLAGS={self.compiler.openmp_flag}")
