@@ -18,8 +18,8 @@ KERNEL_FUNCTION uint64_t vector_hash_term(double value, int64_t index, double si
 }
 
 // Of `count` values that stand in their vector from index `first` on.
-static inline uint64_t vector_hash(const double *values, int64_t first, int64_t count,
-                                   double sign) {
+KERNEL_FUNCTION uint64_t vector_hash(const double *values, int64_t first, int64_t count,
+                                     double sign) {
   uint64_t hash = 0;
   for (int64_t i = 0; i < count; i++) hash += vector_hash_term(values[i], first + i, sign);
   return hash;
