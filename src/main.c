@@ -65,6 +65,7 @@ static void run_benchmark(const Options *options, const Machine *machine) {
   static Benchmark benchmark;
   Plan plan = plan_create(options, machine);
   benchmark_plan(&plan);
+  report_make_way(options);
   benchmark_set_up(&benchmark, &plan);
   const bool keeps = parts_prepare(options);
   const bool watches = is_reporter() || options->per_node || options->stall_time > 0;
@@ -85,6 +86,7 @@ static void run_benchmark(const Options *options, const Machine *machine) {
 static void run_probes(const Options *options, const Machine *machine) {
   static ProbeRun run;
   probes_prepare(&run, options, machine);
+  report_make_way(options);
   interrupt_arm(is_reporter() ? report_probes_interrupted : NULL, &run.result, 0);
   if (is_reporter()) print_probe_heading(&run.result);
   for (const Probe *probe; (probe = probes_run_next(&run));)

@@ -96,12 +96,13 @@ Footprint footprint_of(const Model *model, const Forecast *forecast, const RankC
   const double working =
       on_device ? halo + fmax(mirrors ? parts.arrays / 16 : 0, 16.0 * WINDOW_LENGTH) : in_backend;
   const double sums = DEVICE_SUMS_BYTES + DEVICE_SUMS_BYTES_A_ROW * (double)counts->rows;
+  const double hash_log = counts->ghosts ? sizeof(uint64_t[HALO_LOG_STEPS][HALO_SIDES]) : 0;
   const double vectors = model->demand.host_vectors * parts.vector;
   const double resident = fmax(fmax(assembling, working), read + 2 * parts.vector - vectors);
   // Until the layout is chosen, nothing is mapped for it.
   const double mapped =
       assembling + read - file_rows + (forecast->kind ? fmin(file_rows, assembled) : 0);
-  return (Footprint){vectors + resident, on_device ? in_backend + sums : 0,
+  return (Footprint){vectors + resident, on_device ? in_backend + sums + hash_log : 0,
                      fmax(mapped - resident, 0)};
 }
 

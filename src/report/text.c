@@ -3,6 +3,7 @@
 #include "base/notes.h"
 #include "base/streams.h"
 #include "base/text.h"
+#include "problem/criteria.h"
 #include "report/build_info.h"
 
 #include <inttypes.h>
@@ -98,7 +99,7 @@ static void print_solver_view(const Options *options, int ranks) {
   printf("  maximum iterations=%" PRId64 ", initial guess is zero\n",
          options->fixed_its ? options->fixed_its : options->ksp_max_it);
   printf("  tolerances: relative=%g, absolute=%g, divergence=%g\n", options->ksp_rtol,
-         options->ksp_atol, solver_divtol(options));
+         options->ksp_atol, criteria_of(options).divtol);
   static const char *const norms[] = {"PRECONDITIONED", "UNPRECONDITIONED", "NATURAL"};
   printf("  left preconditioning\n  using %s norm type%s\nPC Object:\n  type: %s\n",
          norms[options->ksp_norm_type],

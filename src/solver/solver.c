@@ -41,8 +41,6 @@ Demand solver_demand(const Options *options, const Backend *backend) {
                   .sweep_reads_diagonal = one_sweep && jacobi};
 }
 
-double solver_divtol(const Options *options) { return criteria_of(options).divtol; }
-
 const char *reason_name(Reason reason) {
   static const char *const names[] = {
       "CONVERGED_ITERATING", "CONVERGED_RTOL", "CONVERGED_ATOL",         "CONVERGED_ITS",

@@ -6,7 +6,6 @@
 const Variant *solver_variant(const Options *options);
 // The vectors that a solver allocates, and those that it moves in an iteration.
 Demand solver_demand(const Options *options, const Backend *backend);
-double solver_divtol(const Options *options);
 const char *reason_name(Reason reason);
 static inline bool reason_is_success(Reason reason) {
   return reason > REASON_ITERATING && reason < REASON_DIVERGED_ITS;

@@ -112,6 +112,20 @@ def test_an_unfinished_run_neither_loses_a_result_nor_passes_for_it(
     tool("check", path.with_name("r.json.earlier"))
 
 
+@pytest.mark.parametrize("stage", ["set-up", "probe"])
+def test_a_run_that_dies_before_it_writes_leaves_no_result_in_its_name(stage, finished):
+    path, content = finished
+    if stage == "probe":
+        options = "-probe gups -probe_table 1 -probe_time 0.001 -repeat 100000"
+        stop(start([build(), *options.split(), "-json", path], "Samples:"), "SIGKILL")
+    else:
+        env = {"LD_PRELOAD": build(target="shims/signal_in_metis.so"), "METIS_TRAP": 1}
+        problem = ["-f", ROOT / "validate/tests/samples/diagonal.mtx", "-partition metis"]
+        run(*problem, "-json", path, ranks=2, env=env, result=False, status=128 + signal.SIGTERM)
+
+    assert files_beside(path) == {"r.json.earlier": content}
+
+
 def test_failed_and_dry_runs_keep_all_that_came_before(finished):
     path, content = finished
     failed = run("-n 8 -ksp_max_it 1 -json", path, result=False, status=1)

@@ -42,7 +42,7 @@ KERNEL_FUNCTION void hash_halo_part(const HaloHashCall &halo, const Scalars *liv
   if (!totals) return;
 
   const int64_t first = (int64_t)part * HALO_PART_VALUES + threadIdx.x;
-  NOT_UNROLLED for (int side = 0; side < HALO_SIDES; side++) {
+  UNROLLED for (int side = 0; side < HALO_SIDES; side++) {
     uint64_t own = 0;
     FOR_BATCH(j, HALO_PART_VALUES / BLOCK) own += halo_hash_term(&halo, side, first + j * BLOCK);
 
