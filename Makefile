@@ -72,7 +72,7 @@ CODE_FLAGS = -std=c11 $(CFLAGS) $(ARCH_FLAGS) $(FMA_FLAGS) $(OPENMP_FLAGS)
 SOURCES := $(wildcard src/*.c src/*/*.c src/backend/cpu/*.c src/diagnose/probe/*.c) \
   src/backend/device/device_layout.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/build_info.o $(BUILD)/named_inputs.o
-LIBRARIES = $(if $(filter 1,$(ZLIB)),-lz) $(if $(filter 1,$(METIS)),$(METIS_LIBS)) -lm -pthread
+LIBRARIES = $(if $(filter 1,$(ZLIB)),-lz) $(if $(filter 1,$(METIS)),$(METIS_LIBS)) -lm -lrt -pthread
 LINKER = $(CC)
 
 # The job scripts find these modules in the executable, and load the same versions.

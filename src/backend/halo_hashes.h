@@ -17,7 +17,7 @@ typedef struct {
   int64_t sent_count, received_count;
   double sign;   // see vector_hash_term
   uint64_t *log; // HALO_SIDES hashes for each step; NULL if nothing is to be hashed
-  int64_t step;  // of the trace; live scalars know it themselves
+  int64_t step;  // of the trace; 0 with live scalars, which count the steps themselves
 } HaloHashCall;
 
 static inline int halo_hash_parts(const HaloHashCall *call) {
@@ -28,7 +28,7 @@ static inline int halo_hash_parts(const HaloHashCall *call) {
 // The HALO_SIDES hashes that this exchange's terms are to be added to, or NULL beyond the log's
 // end.
 KERNEL_FUNCTION uint64_t *halo_hash_totals(const HaloHashCall *call, const Scalars *live) {
-  const int64_t step = live ? live->advances : call->step;
+  const int64_t step = call->step + (live ? live->advances : 0);
   return step < HALO_LOG_STEPS ? call->log + step * HALO_SIDES : NULL;
 }
 

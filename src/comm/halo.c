@@ -196,7 +196,6 @@ HaloHashCall halo_hash_call(const Halo *halo, const Scalars *live) {
   const Trace *trace = trace_followed();
   if (!halo->hash_log || !trace) return (HaloHashCall){.log = NULL};
 
-  // Live scalars run ahead of the host's trace, and count the steps themselves.
   return (HaloHashCall){.sent = halo->outgoing.device,
                         .received = halo->ghosts.device,
                         .sent_count = halo->plan.send_count,

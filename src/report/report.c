@@ -88,7 +88,7 @@ bool report_interrupted(void *context) {
                  "-stall_time%s",
                  result.sample_count, awaited ? "waited for " : "made no progress",
                  awaited ? awaited : "", options->stall_time,
-                 parts ? ", and validate/check names the cause" : "");
+                 parts ? ", and the checker names the cause" : "");
   verdict_fail(&result.verdict, "incomplete: stopped by %s after %" PRId64 " samples",
                interrupt_name(), result.sample_count);
   // A rank 0 that was stopped wakes only for the signal, and the others have left their word.
