@@ -132,8 +132,10 @@ bool open_device(const Options *given, int node_rank, int node_ranks, DeviceInfo
 #endif
   Kokkos::initialize(settings);
   spaces = {Space(), Space()};
-  if (!ON_HOST)
-    spaces[QUEUE_HALO] = Kokkos::Experimental::partition_space(Space(), std::vector<int>{1, 1})[0];
+  if (!ON_HOST) {
+    std::vector<int> weights = {1, 1}; // Kokkos 4.0 takes neither a temporary nor a constant
+    spaces[QUEUE_HALO] = Kokkos::Experimental::partition_space(Space(), weights)[0];
+  }
 #else
   Kokkos::initialize(Kokkos::InitArguments(thread_count(), -1, -1, true));
   spaces = {Space(), Space()};

@@ -59,8 +59,10 @@ template <typename Body> struct VectorLoop {
   const Scalars *live;
 
   KOKKOS_FUNCTION void operator()(int64_t i, value_type &totals) const {
-    if (has_stopped(live)) return;
+    // In the other order, hipcc keeps a coefficient in scratch memory.
     const Operands a = with_scalars(given, live);
+    if (has_stopped(live)) return;
+
     add_terms(totals.sum, Body::SUMS, Body::at(&a, i));
   }
 };
@@ -234,9 +236,11 @@ static void run_row_loop(const DeviceLayout *device, const ProductCall *call) {
   const DeviceArrays &matrix = device->arrays;
   const Sweep sweep = {call->x, call->output, call->live};
   const RowRange rows(spaces[QUEUE_COMPUTE], 0, ceil_div(matrix.rows, BLOCK_ROWS) * BLOCK_ROWS);
-  if (ON_HOST && device->gathers)
-    return run("slices", range(ceil_div(matrix.rows, SLICE_ROWS)),
-               GatherSliceLoop<SUMS>{sweep, matrix}, call->sums);
+  if constexpr (ON_HOST) {
+    if (device->gathers)
+      return run("slices", range(ceil_div(matrix.rows, SLICE_ROWS)),
+                 GatherSliceLoop<SUMS>{sweep, matrix}, call->sums);
+  }
   if (!device->layout.kind->half_stored)
     return run("rows", rows, RowLoop<Row, SUMS>{sweep, matrix}, call->sums);
   // A device's parallel_reduce gives each block one long run of rows, so mirrored values would
