@@ -27,12 +27,17 @@ def nvidia_kernels(cubin):
     return by_kernel(execute([NVDISASM, "-c", cubin]).stdout, r"^\.text\.(_Z\w+):")
 
 
-def assert_amd_uses_no_scratch(code):
+def assert_zero_in_every_amd_kernel(code, *keys):
     """Each kernel's metadata is MessagePack, in which a zero is one zero byte."""
-    for key in (b"vgpr_spill_count", b"sgpr_spill_count", b"private_segment_fixed_size"):
+    for key in keys:
         values = re.findall(rb"\." + key + rb"(.)", code, re.DOTALL)
         assert len(values) >= 25
         assert set(values) == {b"\0"}, key
+
+
+def assert_amd_uses_no_scratch(code):
+    keys = (b"vgpr_spill_count", b"sgpr_spill_count", b"private_segment_fixed_size")
+    assert_zero_in_every_amd_kernel(code, *keys)
 
 
 def amd_doubles_in_flight(lines):
