@@ -9,7 +9,7 @@ from typing import Callable, List, Optional, Tuple
 from ..base.console import counted, listed
 from ..results.option_table import MAX_POINTS_A_SIDE, OPTIONS
 from ..results.results import SOLVE_STANDARD, Result
-from . import account, costs, model
+from . import consistency, costs, model
 from .expected import Expectation, expectations
 from .judgement import ANY_CORRECT_RUN, Incomplete, Judgement, Rules
 
@@ -260,7 +260,7 @@ def judge_nodes(j: Judgement) -> None:
     accused = sorted({suspect.get("host", "?") for suspect in j.result.get("suspects", [])})
     if math.isfinite(j.rules.node_spread):
         j.require(not accused, f"there are suspects on {listed(accused, 20)}")
-    spread, foms = account.spread_of_copies(j), [copy["fom"] for copy in copies]
+    spread, foms = consistency.spread_of_copies(j), [copy["fom"] for copy in copies]
     bar = max(min(foms), (1 - j.rules.node_spread) * statistics.median_high(foms))
     slow = sorted((copy["fom"], name(copy)) for copy in copies if copy["fom"] <= bar)
     if j.require(
@@ -310,10 +310,10 @@ def judge(result: Result, rules: Rules) -> Judgement:
     if j.faults:
         return j
     if result.mode == "probe":
-        apply(j, judge_probes, account.of_mode, account.of_placement)
+        apply(j, judge_probes, consistency.of_mode, consistency.of_placement)
     else:
         apply(j, judge_input, judge_memory_filled, judge_tier, judge_problem, judge_length)
-        apply(j, judge_node_count, judge_solve, judge_nodes, *account.RELATIONS)
+        apply(j, judge_node_count, judge_solve, judge_nodes, *consistency.RELATIONS)
     j.faults, j.confirmed = list(dict.fromkeys(j.faults)), list(dict.fromkeys(j.confirmed))
     return j
 

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, Hashable, Iterable, List, Optional, Sequ
 
 from .. import BadInput
 from ..base.console import listed
-from . import parts
+from . import partial_results
 from .option_table import METHOD, OPTIONS, PLATFORM, with_role
 from .schema import PROBE_LABELS, SCHEMA, conform
 
@@ -362,7 +362,7 @@ def load(path: Path, system: str = "") -> Result:
         with path.open("rb") as file:
             data = parse(file.read(MAX_FILE_BYTES + 1))
         if "parts" in data:
-            parts.gather(data, path.parent)
+            partial_results.gather(data, path.parent)
         return Result(path, data, system)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error
