@@ -2,8 +2,8 @@
 # variables that name those; they reach the tests through the environment.
 .PHONY: device-test rocm-test
 device-test:
-	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -ra validate/tests/optional_devices.py
+	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -ra validate/tests/backend/optional_devices.py
 
 # For a machine that has ROCm 6 or later with RCCL, in HIPCC, ROCM_PATH and RCCL_ROOT.
 rocm-test:
-	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q validate/tests/optional_rocm.py
+	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q validate/tests/backend/optional_rocm.py

@@ -3,12 +3,14 @@ PYTHON ?= $(if $(wildcard .venv/bin/python),.venv/bin/python,python3)
 TESTS ?= validate/tests
 TEST_JOBS ?= 2
 
+include validate/tests/support/emulator/emulator.mk
+
 .PHONY: test quick-test lint format
 test: $(BUILD)/halocg
 	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(TEST_JOBS) $(TESTS)
 
 # The CPU path and the tools.
-NOT_QUICK = cluster footprint fuzz gpu_* install kokkos matrix_archives scaling sites slurm study \
+NOT_QUICK = cluster footprint fuzzers gpu_* install kokkos matrix_archives scaling sites slurm study \
   tutorial
 quick-test: $(BUILD)/halocg
 	@HALOCG_QUICK_TEST=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(TEST_JOBS) \
@@ -26,7 +28,7 @@ $(BUILD)/lanes/%: validate/tests/unit/cpu_product.c src/backend/cpu/groups_rows.
 	  $(filter-out %/groups_rows.o,$^) $(LIBRARIES) -lcmocka
 
 # Libraries that tests preload to stand between halocg and MPI.
-$(BUILD)/shims/%.so: validate/tests/shims/%.c
+$(BUILD)/shims/%.so: validate/tests/support/shims/%.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) -std=c11 -O2 -shared -fPIC -o $@ $< -lm
 

@@ -1,0 +1,46 @@
+"""Four hosts in network namespaces, under Slurm, of which one is sick."""
+
+import pytest
+from harness import ROOT, build, execute, need, read_result
+from tool_harness import tool
+
+# The links are slow, so that a busy machine's scheduling is small beside their times.
+SCRIPT = """
+for node in n1 n2 n3 n4; do limit $node 400mbit; done
+job() { srun -O -N 4 "${@:3}" $H $2 -json $1.json >$1.out; }
+job healthy "-n 16" -n 4
+limit n3 40mbit
+for ranks in 4 8; do
+  job probe-$ranks "-probe links -repeat 1" -n $ranks
+  job solve-$ranks "-n 16" -n $ranks
+done
+job copies "-n 16 -per_node" -n 8 -m cyclic
+limit n3 400mbit
+job stopped "-n 24 -per_node -min_time 2 -stall_time 1" -n 4 &
+until grep -qs DoFs stopped.json && grep -qs 'window_seconds": 0\\.' stopped.json.parts*/copy-1; do
+  sleep 0.05
+done
+kill -STOP $(grep -lz '^SLURM_PROCID=1$' /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3)
+! wait $!
+"""
+
+
+def test_the_sick_host_is_named(tmp_path):
+    need("srun", "/usr/sbin/slurmctld", "/usr/sbin/slurmd")
+    command = [ROOT / "validate/tests/support/slurm-on-veth", "bash", "-ec", SCRIPT]
+    done = execute(command, {"H": build(), "OMPI_MCA_ess_singleton_isolated": None}, cwd=tmp_path)
+    if "needs Slurm" in done.stderr:
+        pytest.skip(done.stderr)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    def links(name):
+        suspects = read_result(tmp_path / f"{name}.json")["suspects"]
+        return [suspect["host"] for suspect in suspects if suspect["kind"] == "link"]
+
+    assert links("healthy") == []
+    for name in ("probe-4", "probe-8", "solve-4", "solve-8", "copies"):
+        assert links(name) == ["n3"], name
+        assert "Suspect:       link, rank" in (tmp_path / f"{name}.out").read_text()
+    assert tool("check", tmp_path / "probe-4.json", "--suspects") == "n3\n"
+    assert "suspects on n3" in tool("check", tmp_path / "copies.json", status=1)
+    assert "stalled, rank 1 on n2" in tool("check", tmp_path / "stopped.json", status=1)

@@ -1,0 +1,186 @@
+"""From `make dist` to a report, with nothing but PREFIX/bin added to the PATH."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from harness import ROOT, build, execute, stand_ins
+from tool_harness import SAMPLES
+
+
+def succeeded(*command, **options):
+    done = execute(command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def unpacked(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("make dist needs a git checkout")
+    succeeded("make", "-C", ROOT, "dist", f"BUILD={tmp_path}")
+    shutil.unpack_archive(next(tmp_path.glob("*.tar.gz")), tmp_path / "unpacked")
+    return next((tmp_path / "unpacked").iterdir())
+
+
+def assert_job_script_finds_its_installation(share, work):
+    """Runs a copy of it, as Slurm does."""
+    srun = 'while [[ $1 != /* ]]; do shift; done; exec "$@"'
+    env = stand_ins(work, sinfo="echo 1 1 1", srun=srun)
+    env |= {"SLURM_JOB_NUM_NODES": 1, "SLURM_CPUS_ON_NODE": 1, "HALOCG_ROOT": None, "HALOCG": None}
+    spooled = shutil.copy(share / "run/sites/slurm.sbatch", work / "spooled")
+    printed = succeeded("bash", spooled, "tiny", env=env, cwd=work)
+    assert printed.endswith("Check:         PASSED\n")
+
+
+def assert_manual_fits_its_installation(share):
+    for_users = ("judging", "machines", "probes", "run-rules", "sick-nodes", "studies", "tutorial")
+    text = "".join((share / f"docs/{name}.md").read_text() for name in for_users)
+    assert (
+        re.findall(r"validate/(?!reference)\w+|run/(?:launch|study)\b|build/halocg\b", text) == []
+    )
+    assert "\nhalocg-check --input large" in text
+
+    [script] = re.findall(r"^sbatch -A ACCOUNT -N 8 (.*) xlarge", text, re.M)
+    succeeded("bash", "-c", f"test -f {script}", cwd="/")
+
+    for page in share.glob("**/*.md"):
+        for link in re.findall(r"\]\((?!http)([^#)]+)", page.read_text()):
+            assert (page.parent / link).exists(), (page, link)
+
+
+def test_an_installation_works_without_its_source(unpacked, tmp_path):
+    prefix, work = tmp_path / "an R&D prefix", tmp_path / "work"
+    settings = [f"BUILD={build().parent}", "-o", build(), f"PREFIX={prefix}"]
+    succeeded("make", "-C", unpacked, *settings, "install")
+    shutil.rmtree(unpacked)
+    work.mkdir()
+    with_matplotlib = Path(sys.executable).parent
+    there = {"cwd": work, "env": {"PATH": f"{prefix}/bin:{with_matplotlib}:{os.environ['PATH']}"}}
+    options = ["--ranks", "1", "--cases", "tuned", "--", "-n", "16", "-min_time", "0"]
+    succeeded("halocg-study", "tiers", *options, **there)
+    assert str(prefix / "bin/halocg") in (work / "results/tiers/tuned@1/command.txt").read_text()
+    succeeded("halocg-launch", 2, "halocg", "-options_file", "tiny", "-json", "tiny.json", **there)
+    assert "tiny, tuned" in succeeded("halocg-check", "tiny.json", **there)
+    succeeded("halocg-compare", "--noise", "0", "results", "results", **there)
+    assert execute(["halocg-history", "results"], **there).returncode == 3
+    succeeded("halocg-score", "results", **there)
+    succeeded("halocg-report", "tiny.json", **there)
+    assert "<img" in (work / "report.html").read_text()
+    share = prefix / "share/halocg"
+    assert "27\t8\t" in succeeded(share / "validate/reference/compute-histories", "27:8:2", **there)
+    succeeded(share / "run/gpu-check", "--help", **there)
+    assert_job_script_finds_its_installation(share, work)
+    assert_manual_fits_its_installation(share)
+    for_users = "README.md gpu-check jube launch pin reframe sites spack studies study"
+    assert sorted(path.name for path in (share / "run").iterdir()) == for_users.split()
+    assert not (share / "validate/tests").exists()
+    assert [path for path in prefix.rglob("*") if prefix not in path.resolve().parents] == []
+    succeeded("make", "-C", ROOT, f"PREFIX={prefix}", "uninstall")
+    assert not [path for path in prefix.rglob("*") if not path.is_dir()]
+
+
+@pytest.mark.parametrize(
+    ("complaint", "calls", "status"),
+    [
+        ("Could not get lock", "update update update install install install", 0),
+        ("No", "update", 3),
+    ],
+)
+def test_setup_waits_for_another_apt_and_for_nothing_else(complaint, calls, status, tmp_path):
+    log = tmp_path / "calls"
+    apt = f"""grep -oE 'update|install ' <<<"$*" >>{log}
+        (($(wc -l <{log}) % 3 == 0)) || {{ echo 'E: {complaint}' >&2; exit 100; }}"""
+    tools = {"apt-get": apt, "dpkg-query": "exit 1", "sudo": 'exec "$@"', "sleep": ""}
+    env = {**stand_ins(tmp_path, **tools), "MPICC": "false", "CC": "false"}
+    done = execute([ROOT / "run/setup", "run"], env)
+    assert (done.returncode, log.read_text().split()) == (status, calls.split()), done.stderr
+    assert ("waiting" in done.stdout) == (status == 0)
+    assert (f"E: {complaint}" in done.stderr) == (status != 0)
+
+
+def test_make_setup_run_ends_in_a_validated_figure(unpacked, tmp_path):
+    """With this build's program, and nothing to install."""
+    settings = [f"BUILD={build().parent}", "ARGS=-n 16"]
+    env = {**stand_ins(tmp_path, **{"apt-get": "exit 1"}), "MAKE": f"make -o {build()}"}
+    out = succeeded("make", "-C", unpacked, *settings, "setup", "run", env=env)
+    assert "\nFOM: " in out and "Validation:    PASSED" in out
+
+
+@pytest.mark.parametrize("pip_works", [True, False])
+def test_setup_gives_an_installation_its_own_matplotlib(unpacked, tmp_path, pip_works):
+    """python3 has no packages. Its `venv` makes a stand-in, whose pip switches to this Python."""
+    pip = 'exec touch "$0.has-${!#}"' if pip_works else "exit 1"
+    own_python = f"""[[ $1 != -m ]] || {pip}
+        [[ -e $0.has-matplotlib ]] && exec {sys.executable} "$@" """
+    python3 = f"""[[ $2 != venv ]] || exec install -D {tmp_path}/bin/own-python "$3/bin/python"
+        exec {sys.executable} -S "$@" """
+    tools = {"python3": python3, "own-python": own_python, "apt-get": "exit 0", "sudo": '"$@"'}
+    env = {**stand_ins(tmp_path, **tools), "MAKE": f"make -o {build()}"}
+    prefix = tmp_path / "prefix"
+    make = ["make", "-C", unpacked, f"BUILD={build().parent}", f"PREFIX={prefix}"]
+
+    assert "charts need matplotlib" in succeeded(*make, "-o", build(), "install", env=env)
+    assert not (prefix / "share/halocg/.venv").exists()
+
+    done = execute([*make, "setup", "install"], env)
+    assert (done.returncode == 0) == pip_works, done.stderr
+    assert ("reports will lack charts" in done.stderr) != pip_works
+
+    shutil.rmtree(unpacked)
+    if pip_works:
+        succeeded(prefix / "bin/halocg-report", SAMPLES / "solve.json", env=env, cwd=tmp_path)
+        assert "<img" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("width", [32, 64])
+@pytest.mark.parametrize("libraries", ["-lmetis", "-lmetis -lGKlib"])
+def test_metis_is_found_at_either_width_with_or_without_gklib(tmp_path, width, libraries):
+    """In place of METIS, an archive of the one function that make tries."""
+    header = f"#define IDXTYPEWIDTH {width}\nint METIS_SetDefaultOptions(void *options);\n"
+    (tmp_path / "metis.h").write_text(header)
+    body = "return gk_utility();" if "GKlib" in libraries else "return 0;"
+    sources = {
+        "metis": f"int gk_utility(void); int METIS_SetDefaultOptions(void *options) {{ {body} }}",
+        "GKlib": "int gk_utility(void) { return 0; }",
+    }
+    for name, source in sources.items():
+        (tmp_path / f"{name}.c").write_text(source)
+        succeeded("sh", "-c", f"cc -c {name}.c && ar rc lib{name}.a {name}.o", cwd=tmp_path)
+
+    settings = [f"BUILD={tmp_path}", f"CPPFLAGS=-I{tmp_path}", f"LDFLAGS=-L{tmp_path}"]
+    succeeded("make", "-C", ROOT, *settings, tmp_path / "settings")
+    recorded = (tmp_path / "settings").read_text()
+    assert "-DWITH_METIS" in recorded and f" {libraries} -lm " in recorded
+
+
+def test_a_metis_that_is_asked_for_and_does_not_link_stops_the_build(tmp_path):
+    (tmp_path / "metis.h").write_text("#error broken\n")
+    done = execute(["make", "-C", ROOT, f"BUILD={tmp_path}", f"CPPFLAGS=-I{tmp_path}", "METIS=1"])
+    assert done.returncode == 2 and "no program links with METIS" in done.stderr
+    assert not list(tmp_path.rglob("*.o"))
+
+
+def test_no_other_file_can_be_linked_in_a_frozen_ones_place(tmp_path):
+    sources = [path.relative_to(ROOT) for path in ROOT.glob("src/**/*.c") if path.name != "main.c"]
+    settings = [f"BUILD={tmp_path}", "SOURCES=" + " ".join(map(str, sources))]
+    done = execute(["make", "-C", ROOT, *settings, tmp_path / "build_info.c"])
+    assert done.returncode == 2 and "leaves out src/main.c, which" in done.stderr
+
+
+def test_the_frozen_hash_takes_any_path_and_needs_no_makefile(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "inputs").mkdir()
+    (tmp_path / "src/frozen.list").write_text("# other.txt\ninputs/*.opts\n!inputs/free.*\n")
+
+    def hash_after_editing(name):
+        with (tmp_path / name).open("a") as file:
+            file.write("-n 8\n")
+        return succeeded("make", "-sf", ROOT / "src/provenance.mk", "frozen-hash", cwd=tmp_path)
+
+    first = hash_after_editing("inputs/small.opts")
+    assert hash_after_editing("inputs/free.opts") == hash_after_editing("other.txt") == first
+    assert hash_after_editing("inputs/small.opts") != first
