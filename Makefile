@@ -69,7 +69,7 @@ SOURCE_FLAGS = -Isrc -D_GNU_SOURCE $(if $(filter 1,$(ZLIB)),-DWITH_ZLIB) \
   $(if $(filter 1,$(METIS)),-DWITH_METIS) $(CPPFLAGS)
 CODE_FLAGS = -std=c11 $(CFLAGS) $(ARCH_FLAGS) $(FMA_FLAGS) $(OPENMP_FLAGS)
 
-SOURCES := $(wildcard src/*.c src/*/*.c src/backend/cpu/*.c src/diagnose/probe/*.c) \
+SOURCES := $(wildcard src/*.c src/*/*.c src/backend/cpu/*.c) \
   src/backend/device/device_layout.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/build_info.o $(BUILD)/named_inputs.o
 LIBRARIES = $(if $(filter 1,$(ZLIB)),-lz) $(if $(filter 1,$(METIS)),$(METIS_LIBS)) -lm -lrt -pthread

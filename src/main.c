@@ -4,11 +4,11 @@
 #include "base/progress.h"
 #include "base/streams.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/probe/run.h"
 #include "machine/instructions.h"
 #include "machine/launcher.h"
+#include "probe/run.h"
 #include "report/build_info.h"
-#include "report/parts.h"
+#include "report/partial_results.h"
 #include "report/report.h"
 #include "report/result_file.h"
 #include "report/text.h"
@@ -67,7 +67,7 @@ static void run_benchmark(const Options *options, const Machine *machine) {
   benchmark_plan(&plan);
   report_make_way(options);
   benchmark_set_up(&benchmark, &plan);
-  const bool keeps = parts_prepare(options);
+  const bool keeps = partial_results_prepare(options);
   const bool watches = is_reporter() || options->per_node || options->stall_time > 0;
   interrupt_arm(watches ? report_interrupted : NULL, &benchmark.result, options->stall_time);
   progress_clear();
@@ -79,7 +79,7 @@ static void run_benchmark(const Options *options, const Machine *machine) {
   benchmark_complete(&benchmark.result);
   interrupt_disarm();
   if (is_reporter()) report_result(&benchmark.result);
-  parts_remove();
+  partial_results_remove();
   benchmark_destroy(&benchmark);
 }
 

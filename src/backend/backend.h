@@ -8,6 +8,7 @@
 #include "backend/halo_hashes.h"
 #include "backend/row_output.h"
 #include "layout/layout.h"
+#include "layout/off_diagonal.h"
 #include "options/options.h"
 
 typedef enum { MEMORY_DEVICE, MEMORY_PINNED } MemorySpace; // kernels can write both
@@ -16,7 +17,9 @@ typedef enum { QUEUE_COMPUTE, QUEUE_HALO } Queue;
 
 typedef enum { VENDOR_OTHER, VENDOR_NVIDIA, VENDOR_AMD, VENDOR_INTEL } Vendor;
 
-typedef struct Matrix Matrix; // each back end's own
+// Each back end defines its own.
+typedef struct DiagonalMatrix DiagonalMatrix;
+typedef struct OffDiagonalMatrix OffDiagonalMatrix;
 typedef struct Graph Graph;
 
 typedef struct {
@@ -38,7 +41,6 @@ typedef struct {
 } KernelCall;
 
 typedef struct {
-  const Matrix *matrix;
   const double *x;
   RowOutput output;
   double *sums;        // as in KernelCall; NULL if the output has none
@@ -93,11 +95,15 @@ typedef struct {
   void (*order)(Queue later, Queue earlier); // `later` waits for what `earlier` holds so far
   void (*wait)(Queue queue);
 
-  Matrix *(*matrix_create)(Layout *layout); // takes over the layout
-  void (*matrix_destroy)(Matrix *matrix);
-  // y = A x, or y += A x for an off-diagonal block, which adds to the sums too. The diagonal block
-  // leaves the layout's coupled rows unfinished.
-  void (*multiply)(const ProductCall *call);
+  // y = A x for the diagonal block. The sums leave out the Ap of the layout's coupled rows.
+  DiagonalMatrix *(*diagonal_create)(Layout *layout); // takes over the layout
+  void (*diagonal_destroy)(DiagonalMatrix *matrix);
+  void (*multiply)(const DiagonalMatrix *matrix, const ProductCall *call);
+
+  // y += A x for the off-diagonal block, where x is the ghosts. It adds to the sums too.
+  OffDiagonalMatrix *(*off_diagonal_create)(OffDiagonal *off_diagonal); // takes it over
+  void (*off_diagonal_destroy)(OffDiagonalMatrix *matrix);
+  void (*multiply_add)(const OffDiagonalMatrix *matrix, const ProductCall *call);
 
   void (*pack)(Queue queue, const PackCall *call);
   void (*kernel)(const KernelCall *call);

@@ -1,7 +1,7 @@
 #include "backend/vector.h"
 
 #include "base/memory.h"
-#include "layout/census.h"
+#include "layout/slice_diagonals.h"
 
 #define KERNEL_COST(id, body, event, sums, flops, doubles, reads_diagonal)                         \
   {EVENT_##event, flops, doubles, reads_diagonal},

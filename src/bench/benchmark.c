@@ -9,7 +9,7 @@
 #include "machine/host.h"
 
 static double matrix_bytes(const Operator *op) {
-  return op->diagonal.stored_bytes + op->off_diagonal.stored_bytes;
+  return op->diagonal_cost.stored_bytes + op->off_diagonal_cost.stored_bytes;
 }
 
 // What one rank sweeps in an iteration.
@@ -41,15 +41,15 @@ static void describe_system(Benchmark *benchmark) {
 }
 
 void benchmark_plan(Plan *plan) {
-  plan_size(plan, system_demand(plan->model.options, plan->model.machine->backend));
-  if (plan->model.options->dry_run) return;
+  plan_size(plan, system_demand(plan->options, plan->machine->backend));
+  if (plan->options->dry_run) return;
   const RankCounts share = plan_counts(plan, comm_team()->rank);
   plan_admit(plan, &share);
 }
 
 void benchmark_set_up(Benchmark *benchmark, Plan *plan) {
-  const Options *options = plan->model.options;
-  const Machine *machine = plan->model.machine;
+  const Options *options = plan->options;
+  const Machine *machine = plan->machine;
   Result *result = &benchmark->result;
   System *system = &benchmark->system;
   *result = (Result){options, machine, plan, .rows = plan->partition.rows};

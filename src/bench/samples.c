@@ -5,7 +5,7 @@
 #include "base/notes.h"
 #include "base/progress.h"
 #include "base/watch.h"
-#include "bench/repeat.h"
+#include "bench/silent_errors.h"
 #include "bench/timer.h"
 
 #include <inttypes.h>
@@ -54,7 +54,7 @@ static void end_trace(const Workload *workload) {
   const System *system = workload->system;
   Trace *trace = trace_of(workload->result);
   halo_trace_hashes(system->op.halo);
-  if (trace) repeat_mark_answer(system, trace, workload->solver ? system->x : system->y);
+  if (trace) silent_errors_mark_answer(system, trace, workload->solver ? system->x : system->y);
   trace_follow(NULL);
 }
 
@@ -106,7 +106,7 @@ void samples_warm_up(const Workload *workload) {
   Solver *solver = workload->solver;
   progress_phase("warm-up");
   result->trace = (Trace){.departure = NO_DEPARTURE, .steps_repeat = !solver, .sign = 1};
-  result->screened = repeat_is_expected(result);
+  result->screened = silent_errors_can_screen(result);
   if (solver)
     solver->monitor =
         result->options->ksp_monitor && comm_job()->rank == 0 ? print_norm : progress_iteration;
@@ -191,7 +191,8 @@ static void time_device_alone(const Workload *workload, OwnTime *own) {
   for (int i = 0; i < OWN_PRODUCTS; i++)
     (exchanges ? operator_multiply : operator_compute_only)(&op, &product);
   const double seconds = timer_lap(op.backend, started) - (watch_waited_seconds() - waited);
-  const double bytes = OWN_PRODUCTS * (op.diagonal.moved_bytes + op.off_diagonal.moved_bytes) + 1;
+  const double bytes =
+      OWN_PRODUCTS * (op.diagonal_cost.moved_bytes + op.off_diagonal_cost.moved_bytes) + 1;
 
   // Ranks take turns on a shared device, so only the time until the last has finished says
   // anything.
@@ -204,8 +205,8 @@ static void screen_last_sample(const Workload *workload) {
   Result *result = workload->result;
   const int64_t last = result->sample_count - 1;
   if (result->screened &&
-      repeat_find_fault(result, sample_start(result, last), "in the warm-up", &result->suspects)) {
-    repeat_fail(result);
+      silent_errors_find(result, sample_start(result, last), "in the warm-up", &result->suspects)) {
+    silent_errors_fail(result);
     result->screened = false; // the first fault tells who; later ones may be its echoes
   }
   if (result->machine->backend->on_device && comm_team()->size > 1 && !result->options->per_node)

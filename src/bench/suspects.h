@@ -1,5 +1,5 @@
 // A suspect is a rank or a copy that the run has evidence against. Each rank accuses only itself.
-// One that has stalled cannot, so validate/check names it: see report/parts.h.
+// One that has stalled cannot, so validate/check names it: see report/partial_results.h.
 #pragma once
 
 #include "comm/comm.h"

@@ -1,6 +1,7 @@
 #include "bench/system.h"
 
 #include "base/memory.h"
+#include "matrix/open_rows.h"
 #include "problem/stencil.h"
 #include "solver/solver.h"
 
@@ -36,7 +37,7 @@ static void take_reference(System *system, const RowSource *source) {
 // D times the plain problem's b, which the sums of the scaled rows are not.
 static void take_scaled_b(System *system, const Plan *plan) {
   RowSource *plain =
-      stencil_rows(plan->model.options->stencil, NO_SEED, &plan->partition, comm_team()->rank);
+      stencil_rows(plan->options->stencil, NO_SEED, &plan->partition, comm_team()->rank);
   RowScratch scratch = {.next_row = 0};
 #pragma omp parallel for schedule(static) firstprivate(scratch)
   for (LocalIndex i = 0; i < plain->rows; i++) {
@@ -65,12 +66,12 @@ static double *in_backend(const Backend *backend, double *host, LocalIndex rows)
 }
 
 void system_create(System *system, Plan *plan) {
-  const Backend *backend = plan->model.machine->backend;
-  RowSource *source = operator_open_rows(plan);
+  const Backend *backend = plan->machine->backend;
+  RowSource *source = open_rows(plan);
   const LocalIndex rows = source->rows;
-  const bool solves = !plan->model.options->matmult;
+  const bool solves = !plan->options->matmult;
   *system =
-      (System){.options = plan->model.options,
+      (System){.options = plan->options,
                .backend = backend,
                .rows = rows,
                .first_row = source->first_row,
@@ -89,7 +90,7 @@ void system_create(System *system, Plan *plan) {
   system->diagonal = in_backend(backend, system->host_diagonal, rows);
   event_end(EVENT_REFERENCE);
 
-  operator_create(&system->op, plan, source);
+  operator_create(&system->op, plan->options, plan, source);
   system->x = vector_create(backend, rows);
   system->y = vector_create(backend, rows);
 }

@@ -52,11 +52,11 @@ void comm_split_by_node(int ranks_per_team) {
 
 void comm_renumber_team(int new_rank) {
   if (team.comm != job.comm) comm_free(&team);
-  team = comm_alike(0, new_rank);
+  team = comm_split_by_key(0, new_rank);
 }
 
 int comm_place_by_node(void) {
-  Group by_node = comm_alike(0, (int)comm_min(&node, job.rank));
+  Group by_node = comm_split_by_key(0, (int)comm_min(&node, job.rank));
   comm_free(&by_node);
   return by_node.rank;
 }
@@ -72,7 +72,7 @@ bool comm_shares_node(int team_rank) {
   return node_rank != MPI_UNDEFINED;
 }
 
-Group comm_alike(uint64_t key, int order) {
+Group comm_split_by_key(uint64_t key, int order) {
   MPI_Comm part = MPI_COMM_NULL;
   watch_wait_for("other ranks");
   MPI_Comm_split(job.comm, (int)(mix64(key) >> 33), order, &part);

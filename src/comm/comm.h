@@ -28,7 +28,7 @@ const Group *comm_team(void);
 const Group *comm_node(void);
 
 // Collective over the job. The ranks with this key, by `order` and then by rank.
-Group comm_alike(uint64_t key, int order);
+Group comm_split_by_key(uint64_t key, int order);
 // Collective over the group. Those of its ranks that give the same `part`.
 Group comm_split(const Group *group, int part);
 void comm_free(Group *group);

@@ -1,8 +1,8 @@
 #include "base/memory.h"
 #include "base/notes.h"
-#include "bench/repeat.h"
-#include "diagnose/alike.h"
+#include "bench/silent_errors.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/peers.h"
 
 #include <string.h>
 
@@ -21,14 +21,14 @@ static int first_of_majority(const Group *group, uint64_t own) {
 void copies_vote(Result *result, const Operator *op) {
   Trace *trace = &result->trace;
   const bool abstains = !result->screened || result->verdict.failure[0];
-  uint64_t digest = 0, hardware = alike_hardware(result->machine) + (uint64_t)op->rows;
+  uint64_t digest = 0, hardware = peers_hardware_key(result->machine) + (uint64_t)op->rows;
   for (int64_t i = 0; i < trace->length; i++) digest += trace->marks[i];
   // A device orders its blocks by the cache that it has.
   if (result->machine->backend->on_device) hardware += (uint64_t)result->machine->cache_bytes;
   const int first_rank = (int)comm_min(comm_team(), comm_job()->rank);
-  const uint64_t key = alike_over_team(abstains ? (uint64_t)first_rank : hardware);
-  Group like = comm_alike(key + (uint64_t)comm_team()->rank, first_rank);
-  const int majority = first_of_majority(&like, alike_over_team(digest));
+  const uint64_t key = peers_team_key(abstains ? (uint64_t)first_rank : hardware);
+  Group like = comm_split_by_key(key + (uint64_t)comm_team()->rank, first_rank);
+  const int majority = first_of_majority(&like, peers_team_key(digest));
   const int model = (int)max64(majority, 0);
   int64_t length = trace->length;
   MPI_Bcast(&length, 1, MPI_INT64_T, model, like.comm);
@@ -39,11 +39,11 @@ void copies_vote(Result *result, const Operator *op) {
   memory_release(marks);
 
   Suspects unsure = {0}, *found = majority < 0 ? &unsure : &result->suspects;
-  const bool differs = repeat_find_fault(result, NAN, "most like copies", found);
+  const bool differs = silent_errors_find(result, NAN, "most like copies", found);
   if (comm_max(&like, differs) > 0 && majority < 0)
     verdict_fail(&result->verdict, "like copies computed different bits, and none has a majority; "
                                    "run three or more to find which is wrong");
-  if (differs) repeat_fail(result);
+  if (differs) silent_errors_fail(result);
   memory_release(unsure.list);
   comm_free(&like);
 }
@@ -78,7 +78,7 @@ double copies_judge(Copy *copies, int count) {
 
 void copies_compare(Result *result) {
   const Copy own = copy_of(result);
-  Group leaders = comm_alike(comm_team()->rank == 0, 0);
+  Group leaders = comm_split_by_key(comm_team()->rank == 0, 0);
   if (comm_team()->rank == 0) result->copies = comm_gather(&leaders, &own, sizeof own);
   result->copy_count = result->copies ? leaders.size : 0;
   comm_free(&leaders);

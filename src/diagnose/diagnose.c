@@ -2,7 +2,7 @@
 
 #include "base/notes.h"
 #include "base/progress.h"
-#include "bench/repeat.h"
+#include "bench/silent_errors.h"
 #include "diagnose/links.h"
 
 void diagnose_samples(Benchmark *benchmark) {
@@ -24,7 +24,7 @@ void diagnose_job(Result *result) {
     progress_phase("testing the links");
     const LinkTimes times = links_measure(machine, LINK_BYTES, 1);
     links_judge(machine, LINK_BYTES, times, &result->suspects);
-    if (times.damaged) repeat_fail(result);
+    if (times.damaged) silent_errors_fail(result);
   }
   if (result->options->per_node) copies_compare(result);
   suspects_collect(&result->suspects, comm_job());

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/order.h"
 #include "base/watch.h"
-#include "diagnose/alike.h"
+#include "diagnose/peers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +38,7 @@ LinkTimes links_measure(const Machine *machine, int bytes, int64_t repeats) {
   for (int i = 0; i < lanes; i++)
     if (end->rank == i * end->size / lanes) own_lane = i;
   const int first_rank = (int)comm_min(end, comm_job()->rank);
-  Group lane = comm_alike((uint64_t)own_lane, first_rank);
+  Group lane = comm_split_by_key((uint64_t)own_lane, first_rank);
   const int ends = machine->nodes > 1 ? machine->nodes : comm_job()->size;
   const int place = (int)comm_max(end, own_lane == 0 ? lane.rank : 0);
   const bool takes_part = own_lane < lanes;
@@ -78,7 +78,7 @@ bool links_judge(const Machine *machine, int bytes, LinkTimes times, Suspects *s
   if (machine->nodes < 3) return false;
   // Half the bandwidth must show, but a short message's time depends on its route.
   const double slow = bytes >= LINK_BYTES ? 1.5 : 3;
-  const double ratio = times.best / alike_fast_time(comm_job(), times.usual);
+  const double ratio = times.best / peers_fast_time(comm_job(), times.usual);
   const int worst =
       comm_first(comm_node(), comm_max(comm_node(), times.own_best) == times.own_best);
   if (ratio > slow && comm_node()->rank == worst)

@@ -1,6 +1,6 @@
 #include "base/memory.h"
-#include "diagnose/alike.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/peers.h"
 
 // A stretch of samples is slow if it takes SLOW times as long as it should, beyond its noise, and
 // is no blip: long enough in samples, as a share of the run, and in the seconds that it lost.
@@ -67,8 +67,8 @@ static double slowness(const Result *result, const double *times, double usual, 
 }
 
 static double fast_among(uint64_t key, double time) {
-  Group like = comm_alike(key, 0);
-  const double fast = alike_fast_time(&like, time);
+  Group like = comm_split_by_key(key, 0);
+  const double fast = peers_fast_time(&like, time);
   comm_free(&like);
   return fast;
 }
@@ -82,7 +82,7 @@ static double usual_for_rank(const Result *result, const Operator *op, uint64_t 
   const uint64_t share =
       plain ? (uint64_t)halo_plan(op->halo)->receives : ~(uint64_t)comm_job()->rank;
   const double close = fast_among(mix64(key) + share, time / bytes) * bytes;
-  const double coupled = op->off_diagonal.moved_bytes / fmax(op->diagonal.moved_bytes, 1);
+  const double coupled = op->off_diagonal_cost.moved_bytes / fmax(op->diagonal_cost.moved_bytes, 1);
   const double leeway = (plan_has_grid(result->plan) ? 1 : 3) + 3 * fmin(coupled, 1);
   return fmin(close, fast_among(key, time / bytes) * most * leeway);
 }
@@ -94,8 +94,8 @@ bool slow_find(Result *result, const Operator *op) {
   for (int64_t i = 0; i < count; i++)
     times[i] = copies ? result->samples[i] : result->own[i].seconds;
   const double mean = stretch_of(times, 0, count).mean;
-  uint64_t key = alike_hardware(result->machine) + (uint64_t)comm_node()->size;
-  if (copies) key = alike_over_team(key + (uint64_t)op->rows);
+  uint64_t key = peers_hardware_key(result->machine) + (uint64_t)comm_node()->size;
+  if (copies) key = peers_team_key(key + (uint64_t)op->rows);
   // A wrong solve may end early, so its time is neither judged nor a yardstick.
   const bool judged = !result->verdict.failure[0] && (!copies || comm_team()->rank == 0);
   const double usual =

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "comm/comm.h"
-#include "file/nodes.h"
+#include "file/mesh_nodes.h"
 
 void graph_destroy(NodeGraph *graph) { RELEASE(graph->start, graph->neighbour, graph->weight); }
 
@@ -51,35 +51,35 @@ static void drop_loops_and_repeats(NodeGraph *graph) {
   memory_release(met_by);
 }
 
-NodeGraph graph_gather(StoredRows *rows, GlobalIndex all_rows, int node_rows,
+NodeGraph graph_gather(StoredRows *rows, GlobalIndex all_rows, int block_size,
                        void (*admit)(const void *context, double nodes, double edges),
                        const void *context) {
   const RowSource *source = &rows->source;
-  const int64_t lead = ceil_div(source->first_row, node_rows) * node_rows - source->first_row;
-  const int64_t nodes = max64(ceil_div(source->rows - lead, node_rows), 0);
+  const int64_t lead = ceil_div(source->first_row, block_size) * block_size - source->first_row;
+  const int64_t nodes = max64(ceil_div(source->rows - lead, block_size), 0);
   // METIS adds the weights up in 32 bits.
   const int64_t unit = comm_sum_counts(comm_team(), rows->start[source->rows]) / (1 << 29) + 1;
   LocalIndex *degree = ALLOCATE(LocalIndex, nodes), *weight = ALLOCATE(LocalIndex, nodes);
   LocalIndex *neighbour = NULL;
   int64_t edges = 0;
-  for (int listing = 0; listing < (node_rows > 1 ? 2 : 1); listing++) {
+  for (int listing = 0; listing < (block_size > 1 ? 2 : 1); listing++) {
     if (listing) neighbour = ALLOCATE(LocalIndex, edges);
     edges = 0;
-    for (int64_t node = 0, first = lead; node < nodes; node++, first += node_rows) {
-      const int count = (int)min64(node_rows, source->rows - first);
+    for (int64_t node = 0, first = lead; node < nodes; node++, first += block_size) {
+      const int count = (int)min64(block_size, source->rows - first);
       const int64_t entries = rows->start[first + count] - rows->start[first];
       degree[node] = (LocalIndex)entries;
-      if (node_rows > 1)
-        degree[node] = (LocalIndex)pattern_neighbours(rows, (LocalIndex)first, count, node_rows,
+      if (block_size > 1)
+        degree[node] = (LocalIndex)pattern_neighbours(rows, (LocalIndex)first, count, block_size,
                                                       listing ? neighbour + edges : NULL);
       edges += degree[node];
       weight[node] = (LocalIndex)(entries / unit + 1);
     }
     if (!listing)
-      admit(context, (double)all_rows / node_rows, comm_sum(comm_team(), (double)edges));
+      admit(context, (double)all_rows / block_size, comm_sum(comm_team(), (double)edges));
   }
   // Single rows are their own graph, once their columns have made room for the gathered one.
-  NodeGraph graph = {comm_team()->rank ? 0 : (LocalIndex)(all_rows / node_rows),
+  NodeGraph graph = {comm_team()->rank ? 0 : (LocalIndex)(all_rows / block_size),
                      gather_all(degree, nodes, 1),
                      gather_all(neighbour ? neighbour : stored_rows_narrow(rows), edges, 0),
                      gather_all(weight, nodes, 0)};

@@ -14,7 +14,7 @@ typedef struct {
 double graph_bytes(const Options *options, double nodes, double edges);
 // Collective over the team. A rank gives the nodes that start among its rows. `admit` is told the
 // size first.
-NodeGraph graph_gather(StoredRows *rows, GlobalIndex all_rows, int node_rows,
+NodeGraph graph_gather(StoredRows *rows, GlobalIndex all_rows, int block_size,
                        void (*admit)(const void *context, double nodes, double edges),
                        const void *context);
 void graph_destroy(NodeGraph *graph);

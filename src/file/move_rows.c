@@ -4,7 +4,7 @@
 #include "comm/router.h"
 #include "file/file_shares.h"
 #include "file/pattern.h"
-#include "problem/blocks.h"
+#include "problem/split_rows.h"
 
 #include <string.h>
 
@@ -42,7 +42,7 @@ static void take_entries(void *context, const void *records, int count) {
 
 static void send_rows(Router *router, const StoredRows *old, const Partition *partition,
                       const LocalIndex *new_node) {
-  const int size = partition->node_rows;
+  const int size = partition->block_size;
   OwnerCache owner = {.partition = partition};
   const int64_t longest = stored_rows_longest(old);
   GlobalIndex *column = ALLOCATE(GlobalIndex, longest);
@@ -79,7 +79,7 @@ StoredRows *rows_renumbered(StoredRows *old, const Partition *partition,
   Router router = router_create(sizeof(Entry), take_lengths, &arrivals);
   OwnerCache owner = {.partition = partition};
   for (LocalIndex i = 0; i < old->source.rows; i++) {
-    const GlobalIndex row = renumbered(old->source.first_row + i, new_node, partition->node_rows);
+    const GlobalIndex row = renumbered(old->source.first_row + i, new_node, partition->block_size);
     *(Entry *)router_next(&router, cached_owner(&owner, row)) =
         (Entry){row, old->start[i + 1] - old->start[i], 0};
   }

@@ -1,23 +1,23 @@
 #include "file/pattern.h"
 
 #include "comm/comm.h"
-#include "problem/blocks.h"
+#include "problem/split_rows.h"
 
 #include <math.h>
 
 // A symmetric matrix's terms cancel across the diagonal: the hashes exactly, and the values weighed
 // at random to within rounding.
 Pattern pattern_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_node,
-                   int node_rows) {
+                   int block_size) {
   uint64_t hashes[2] = {0};
   double sums[4] = {0};
   RowScratch scratch;
 #pragma omp parallel for schedule(static) private(scratch) reduction(+ : hashes[:2], sums[:4])
   for (LocalIndex at = 0; at < rows->rows; at++) {
     const Row row = rows->row(rows, at, &scratch);
-    const GlobalIndex i = renumbered(rows->first_row + at, file_node, node_rows);
+    const GlobalIndex i = renumbered(rows->first_row + at, file_node, block_size);
     for (int64_t k = 0; k < row.length; k++) {
-      const GlobalIndex j = renumbered(row.columns[k], file_node, node_rows);
+      const GlobalIndex j = renumbered(row.columns[k], file_node, block_size);
       const GlobalIndex low = min64(i, j), high = max64(i, j), side = (j > i) - (j < i);
       const uint64_t hash = hash_entry(low, high + 1, row.values[k]);
       const double term =

@@ -15,7 +15,7 @@ typedef struct {
 
 // `file_node` is NULL, or the node of the file that each now stands for.
 Pattern pattern_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_node,
-                   int node_rows);
+                   int block_size);
 
 // A symmetric matrix may have been saved by half, in a file that does not say so.
 typedef struct {

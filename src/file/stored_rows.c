@@ -1,7 +1,7 @@
 #include "file/stored_rows.h"
 
 #include "base/memory.h"
-#include "problem/blocks.h"
+#include "problem/split_rows.h"
 
 #include <inttypes.h>
 #include <math.h>

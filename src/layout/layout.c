@@ -49,14 +49,11 @@ size_t layout_array_bytes(const Layout *layout, int array) {
 }
 
 double layout_bytes(const Layout *layout) {
-  const double more_values = layout->block.node_rows * layout->block.node_rows - 1;
-  return csr_bytes(&layout->rest) + csr_bytes(&layout->nodes) +
-         8 * more_values * (double)csr_nonzeros(&layout->nodes) +
-         (layout->kind ? counts_array_bytes(layout->kind, &layout->before[layout->chunks]) : 0);
+  return csr_bytes(&layout->rest) +
+         counts_array_bytes(layout->kind, &layout->before[layout->chunks]);
 }
 
 void layout_release_rest(Layout *layout) {
   RELEASE(layout->before, layout->coupled, layout->readers);
   csr_destroy(&layout->rest);
-  csr_destroy(&layout->nodes);
 }

@@ -5,7 +5,8 @@
 // its bytes and places every chunk. Then it fills what it takes.
 #pragma once
 
-#include "problem/blocks.h"
+#include "options/choices.h"
+#include "problem/split_rows.h"
 
 enum { LAYOUT_ARRAYS = 7, MOST_CHUNK_ROWS = 16384 };
 
@@ -34,6 +35,7 @@ void *writer_take(Writer *writer, int array, int64_t count);
 void writer_leave(Writer *writer, LocalIndex row, LocalIndex column, double value);
 
 struct LayoutKind {
+  Format format;
   void (*lay_out)(const Chunk *chunk, Writer *writer);
   int element_bytes[LAYOUT_ARRAYS];
   LocalIndex chunk_rows; // a multiple of UNIT_ROWS, up to MOST_CHUNK_ROWS
@@ -45,20 +47,19 @@ struct LayoutKind {
   double least_bytes;
   bool starts_with_diagonal; // array 0 is the main diagonal, so Jacobi need not read another
   bool for_library;          // a vendor's library multiplies by it, so nothing may be left over
-  const LayoutKind *by_node_rows; // if set, take its place for 1, 2 and more unknowns a node
-  const LayoutKind *wide;         // takes its place if an array reaches -wide_indices_from elements
+  const LayoutKind *by_block_size; // if set, take its place for 1, 2 and more unknowns a node
+  const LayoutKind *wide; // takes its place if an array reaches -wide_indices_from elements
 };
 
-// A block of the matrix, in the form that the kernels read.
+// The diagonal block, in the form that the kernels read.
 typedef struct {
-  const LayoutKind *kind; // NULL for an off-diagonal block, which is `rest` and `nodes`
-  BlockFacts block;
-  LocalIndex columns, chunks;
+  const LayoutKind *kind;
+  DiagonalFacts facts;
+  LocalIndex chunks;
   void *array[LAYOUT_ARRAYS]; // in the back end's memory
   LayoutCounts *before;       // on the host: where each chunk starts, and then the totals
   Csr rest;                   // on the host: the entries left over, both triangles of them
-  Csr nodes;                  // on the host: see take_whole_nodes
-  // On the host, for a diagonal block; see Blocks. `coupled` is NULL if no row is.
+  // On the host; see SplitRows. `coupled` is NULL if no row is.
   RowSet *coupled;
   Readers *readers;
 } Layout;
@@ -69,7 +70,7 @@ static inline LocalIndex chunk_count(const LayoutKind *kind, LocalIndex rows) {
 }
 
 static inline bool chunk_is_last(const Chunk *chunk) {
-  return chunk->first_row + chunk->rows.stored_rows == chunk->block->rows;
+  return chunk->first_row + chunk->rows.stored_rows == chunk->facts->rows;
 }
 
 double counts_array_bytes(const LayoutKind *kind, const LayoutCounts *counts);

@@ -64,7 +64,7 @@ static void lay_out_slice(const Window *window, const uint16_t *row, Writer *wri
 
 static void lay_out(const Chunk *chunk, Writer *writer, int height) {
   const Csr *csr = &chunk->rows;
-  const Window window = {csr, max64(64, 8 * chunk->block->nonzeros / max64(chunk->block->rows, 1)),
+  const Window window = {csr, max64(64, 8 * chunk->facts->nonzeros / max64(chunk->facts->rows, 1)),
                          height};
   const int lanes = (int)ceil_div(csr->stored_rows, height) * height;
   uint16_t row[SELL_WINDOW_ROWS] = {0};
@@ -81,6 +81,6 @@ static void for_device(const Chunk *chunk, Writer *writer) {
 }
 
 const LayoutKind cpu_sell_layout = {
-    for_cpu, {sizeof(SellSlice), 2, 2, 4, 8}, SELL_WINDOW_ROWS, .least_bytes = 10};
+    FORMAT_SELL, for_cpu, {sizeof(SellSlice), 2, 2, 4, 8}, SELL_WINDOW_ROWS, .least_bytes = 10};
 const LayoutKind device_sell_layout = {
-    for_device, {sizeof(SellSlice), 2, 2, 4, 8}, SELL_WINDOW_ROWS, .least_bytes = 10};
+    FORMAT_SELL, for_device, {sizeof(SellSlice), 2, 2, 4, 8}, SELL_WINDOW_ROWS, .least_bytes = 10};

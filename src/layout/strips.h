@@ -3,7 +3,7 @@
 // cache. So the planes are cut into strips, and each strip is swept through all the planes.
 #pragma once
 
-#include "layout/gather.h"
+#include "layout/offsets_terms.h"
 
 enum { BLOCK_ROWS = 256 };
 

@@ -6,7 +6,7 @@
 static double x_traffic_bytes(const Chunk *chunk, LocalIndex rows_together) {
   enum { LINE_BYTES = 64, LINE_COLUMNS = 8 };
   const Csr *csr = &chunk->rows;
-  uint8_t *seen = ALLOCATE(uint8_t, chunk->block->rows / LINE_COLUMNS / 8 + 1); // a bit a line
+  uint8_t *seen = ALLOCATE(uint8_t, chunk->facts->rows / LINE_COLUMNS / 8 + 1); // a bit a line
   int64_t lines = 0;
   for (LocalIndex first = 0; first < csr->stored_rows; first += rows_together) {
     const int64_t end = csr->start[min64(first + rows_together, csr->stored_rows)];
@@ -31,7 +31,7 @@ static double penalty(const Chunk *chunk) {
 // A counting sort into runs of 2^shift columns; the order within a run matters little.
 static void lay_out(const Chunk *chunk, Writer *writer) {
   const Csr *csr = &chunk->rows;
-  const int64_t across = ceil_div(chunk->block->rows, TILE_COLUMNS), entries = csr_nonzeros(csr);
+  const int64_t across = ceil_div(chunk->facts->rows, TILE_COLUMNS), entries = csr_nonzeros(csr);
   const int64_t before = writer->at.array[TILES_VALUE];
   int64_t *start = writer_take(writer, TILES_START, across + 1);
   TilePlace *place = writer_take(writer, TILES_PLACE, entries);
@@ -41,7 +41,7 @@ static void lay_out(const Chunk *chunk, Writer *writer) {
     return;
   }
   int shift = 6;
-  while (chunk->block->rows >> shift >= TILE_COLUMNS) shift++;
+  while (chunk->facts->rows >> shift >= TILE_COLUMNS) shift++;
   const int64_t runs_a_tile = TILE_COLUMNS >> shift, runs = runs_a_tile * across;
   int64_t *next = ALLOCATE(int64_t, runs + 1);
   for (int64_t k = 0; k < entries; k++) next[(csr->column[k] >> shift) + 1]++;
@@ -56,4 +56,5 @@ static void lay_out(const Chunk *chunk, Writer *writer) {
   memory_release(next);
 }
 
-const LayoutKind tiles_layout = {lay_out, {8, sizeof(TilePlace), 8}, BAND_ROWS, .least_bytes = 9};
+const LayoutKind tiles_layout = {
+    FORMAT_TILES, lay_out, {8, sizeof(TilePlace), 8}, BAND_ROWS, .least_bytes = 9};

@@ -27,7 +27,7 @@ static char *stage(Part *part, int array, size_t bytes) {
   return part->staged[array];
 }
 
-static void fill_batch(const Layout *layout, const Blocks *blocks, bool staged, Part *part) {
+static void fill_batch(const Layout *layout, const SplitRows *split, bool staged, Part *part) {
   const LayoutKind *kind = layout->kind;
   part->first = part->next;
   part->next = (LocalIndex)min64(part->first + BATCH_ROWS / kind->chunk_rows, part->end);
@@ -37,11 +37,11 @@ static void fill_batch(const Layout *layout, const Blocks *blocks, bool staged, 
     writer.next[k] = staged ? stage(part, k, batch_bytes(layout, part, k))
                             : (char *)layout->array[k] + offset_of(layout, part->first, k);
   for (LocalIndex index = part->first; index < part->next; index++) {
-    blocks_read_chunk(blocks, (Reading){kind->chunk_rows, kind->half_stored, true}, index,
-                      &part->chunk);
+    split_rows_read_chunk(split, (Reading){kind->chunk_rows, kind->half_stored, true}, index,
+                          &part->chunk);
     kind->lay_out(&part->chunk, &writer);
   }
-  const RowSource *source = blocks->source;
+  const RowSource *source = split->source;
   if (source->forget)
     source->forget(source, part->first * kind->chunk_rows,
                    part->chunk.first_row + part->chunk.rows.stored_rows);
@@ -55,7 +55,7 @@ static void upload_batch(const Backend *backend, const Layout *layout, const Par
 }
 
 // Threads fill a batch each, and then the calling thread, which alone may use the device, uploads.
-static void fill(const Backend *backend, const Layout *layout, const Blocks *blocks) {
+static void fill(const Backend *backend, const Layout *layout, const SplitRows *split) {
   const int count = (int)min64(thread_count(), layout->chunks);
   Part *parts = ALLOCATE(Part, count);
   for (int i = 0; i < count; i++) {
@@ -64,7 +64,7 @@ static void fill(const Backend *backend, const Layout *layout, const Blocks *blo
   }
   while (parts[0].next < parts[0].end) { // the first part is the longest
 #pragma omp parallel for schedule(static, 1)
-    for (int i = 0; i < count; i++) fill_batch(layout, blocks, backend->on_device, &parts[i]);
+    for (int i = 0; i < count; i++) fill_batch(layout, split, backend->on_device, &parts[i]);
     for (int i = 0; i < count && backend->on_device; i++) upload_batch(backend, layout, &parts[i]);
   }
   for (int i = 0; i < count; i++) {
@@ -74,22 +74,22 @@ static void fill(const Backend *backend, const Layout *layout, const Blocks *blo
   memory_release(parts);
 }
 
-Layout assemble_diagonal(const Backend *backend, Blocks *blocks, Survey *survey) {
+Layout assemble_diagonal(const Backend *backend, SplitRows *split, Survey *survey) {
   const LayoutKind *kind = survey->kind;
-  const LocalIndex rows = blocks->diagonal.rows;
-  Layout layout = {kind, blocks->diagonal, rows, chunk_count(kind, rows), .before = survey->before};
+  const LocalIndex rows = split->diagonal.rows;
+  Layout layout = {kind, split->diagonal, chunk_count(kind, rows), .before = survey->before};
   survey->before = NULL;
   const LayoutCounts *total = &layout.before[layout.chunks];
   for (int k = 0; k < LAYOUT_ARRAYS && kind->element_bytes[k]; k++)
     layout.array[k] = backend->allocate(MEMORY_DEVICE, layout_array_bytes(&layout, k));
   if (total->rest_rows)
     layout.rest = csr_create_listed((LocalIndex)total->rest_rows, total->rest_entries);
-  fill(backend, &layout, blocks);
+  fill(backend, &layout, split);
   if (total->rest_rows && kind->half_stored) csr_add_mirror_images(&layout.rest, rows);
-  layout.readers = blocks->readers;
-  blocks->readers = NULL;
-  if (blocks->off_diagonal.stored_rows == 0) return layout;
-  layout.coupled = blocks->coupled;
-  blocks->coupled = NULL;
+  layout.readers = split->readers;
+  split->readers = NULL;
+  if (split->off_diagonal.stored_rows == 0) return layout;
+  layout.coupled = split->coupled;
+  split->coupled = NULL;
   return layout;
 }

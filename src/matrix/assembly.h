@@ -7,4 +7,4 @@
 enum { BATCH_ROWS = MOST_CHUNK_ROWS };
 
 // Takes over the survey. Fills the off-diagonal block too, and lets the source forget its rows.
-Layout assemble_diagonal(const Backend *backend, Blocks *blocks, Survey *survey);
+Layout assemble_diagonal(const Backend *backend, SplitRows *split, Survey *survey);

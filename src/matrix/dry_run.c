@@ -7,10 +7,10 @@
 #include "file/matrix_file.h"
 
 static void add_rank(DryRun *dry, const Plan *plan, int rank, const RankCounts *counts) {
-  const Options *options = plan->model.options;
-  Footprint footprint = footprint_of(&plan->model, &dry->forecast, counts);
+  const Options *options = plan->options;
+  Footprint footprint = footprint_of(&plan->memory_model, &dry->forecast, counts);
   if (reorders(options)) {
-    const double size = plan->partition.node_rows, nodes = (double)plan->partition.rows / size;
+    const double size = plan->partition.block_size, nodes = (double)plan->partition.rows / size;
     footprint.host +=
         8 * nodes + (rank ? 0 : graph_bytes(options, nodes, (double)dry->nonzeros / size / size));
   }
@@ -24,7 +24,7 @@ static void add_rank(DryRun *dry, const Plan *plan, int rank, const RankCounts *
   dry->max_rank.host = fmax(dry->max_rank.host, footprint.host);
   dry->max_rank.device = fmax(dry->max_rank.device, footprint.device);
   dry->total_bytes += footprint.host;
-  dry->bytes_per_iteration += bytes_of_iteration(&plan->model, &dry->forecast, counts);
+  dry->bytes_per_iteration += bytes_of_iteration(&plan->memory_model, &dry->forecast, counts);
 }
 
 static void warn(const DryRun *dry, const Options *options, RankMemory memory) {
@@ -49,7 +49,7 @@ static int longest_rank(const Partition *partition) {
 }
 
 DryRun dry_run_plan(const Plan *plan) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   const RankMemory memory = memory_of_rank(plan->room, footprint_of_idle_rank(), options);
   const bool reports = comm_job()->rank == 0;
   RankCounts *shares = NULL;
@@ -58,7 +58,8 @@ DryRun dry_run_plan(const Plan *plan) {
   comm_exit_on_error();
   DryRun dry = {.exact = !options->f[0]};
   if (!reports) return dry;
-  dry.forecast = forecast_layout(&plan->model, &plan->partition, longest_rank(&plan->partition));
+  dry.forecast =
+      forecast_layout(&plan->memory_model, &plan->partition, longest_rank(&plan->partition));
   dry.nonzeros = plan->nonzeros;
   if (shares) {
     Balance balance = {0};

@@ -16,25 +16,25 @@ double footprint_of_idle_rank(void) {
   return bytes;
 }
 
-Forecast forecast_of_survey(const Survey *survey, const Blocks *blocks) {
-  const double nonzeros = fmax((double)blocks->diagonal.nonzeros, 1);
+Forecast forecast_of_survey(const Survey *survey, const SplitRows *split) {
+  const double nonzeros = fmax((double)split->diagonal.nonzeros, 1);
   return (Forecast){survey->format, survey->kind, survey->array_bytes / nonzeros,
                     survey->rest_bytes / nonzeros};
 }
 
-Forecast forecast_layout(const Model *model, const Partition *partition, int rank) {
+Forecast forecast_layout(const MemoryModel *model, const Partition *partition, int rank) {
   const Options *options = model->options;
   if (options->f[0]) return (Forecast){options->format, .array_bytes = 12};
   const RankCounts counts = stencil_counts(options->stencil, partition, rank);
   RowSource *source = stencil_rows(options->stencil, NO_SEED, partition, rank);
   // A sample cannot show these. Only the forecast takes them on trust: a run examines its rows.
-  BlockFacts facts = stencil_facts(source);
+  DiagonalFacts facts = stencil_facts(source);
   facts.nonzeros = counts.nonzeros - counts.off_diagonal_nonzeros;
-  const Blocks blocks = {source, .diagonal = facts};
+  const SplitRows split = {source, .diagonal = facts};
   const Survey survey =
-      survey_choose(&(Chooser){model->machine->backend, options, SAMPLE_ROWS, NULL}, &blocks);
+      survey_choose(&(Chooser){model->machine->backend, options, SAMPLE_ROWS, NULL}, &split);
   source->destroy(source);
-  return forecast_of_survey(&survey, &blocks);
+  return forecast_of_survey(&survey, &split);
 }
 
 // A rank's parts, in bytes.
@@ -57,8 +57,8 @@ static Parts parts_of(const Forecast *forecast, const RankCounts *counts) {
 // Each thread holds a chunk as CSR, and a batch of the layout that a device has yet to get or whose
 // rows a file has yet to give back. A file that reaches widely into other ranks' columns is likely
 // to get the largest chunks.
-static double scratch_bytes(const Model *model, const Forecast *forecast, const RankCounts *counts,
-                            const Parts *parts) {
+static double scratch_bytes(const MemoryModel *model, const Forecast *forecast,
+                            const RankCounts *counts, const Parts *parts) {
   const LayoutKind *kind = forecast->kind;
   const bool scattered = !kind && 16 * counts->off_diagonal_nonzeros > counts->nonzeros;
   const LocalIndex chunk_rows = kind ? kind->chunk_rows : scattered ? MOST_CHUNK_ROWS : UNIT_ROWS;
@@ -73,7 +73,8 @@ static double scratch_bytes(const Model *model, const Forecast *forecast, const 
   return chunk + (model->machine->backend->on_device ? batch : 0);
 }
 
-Footprint footprint_of(const Model *model, const Forecast *forecast, const RankCounts *counts) {
+Footprint footprint_of(const MemoryModel *model, const Forecast *forecast,
+                       const RankCounts *counts) {
   const Parts parts = parts_of(forecast, counts);
   const bool on_device = model->machine->backend->on_device;
   // The halo's buffers and indices, on each side.
@@ -106,7 +107,8 @@ Footprint footprint_of(const Model *model, const Forecast *forecast, const RankC
                      fmax(mapped - resident, 0)};
 }
 
-double bytes_of_iteration(const Model *model, const Forecast *forecast, const RankCounts *counts) {
+double bytes_of_iteration(const MemoryModel *model, const Forecast *forecast,
+                          const RankCounts *counts) {
   const Parts parts = parts_of(forecast, counts);
   const bool shares_diagonal = model->demand.sweep_reads_diagonal && forecast->kind &&
                                reads_own_diagonal(model->machine->backend, forecast->kind);

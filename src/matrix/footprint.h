@@ -24,18 +24,20 @@ typedef struct {
   const Options *options;
   const Machine *machine;
   Demand demand;
-} Model;
+} MemoryModel;
 
 // Whether Jacobi can use the layout's main diagonal. The host has to compare it with the real one.
 static inline bool reads_own_diagonal(const Backend *backend, const LayoutKind *kind) {
   return kind->starts_with_diagonal && !backend->on_device;
 }
 
-Forecast forecast_of_survey(const Survey *survey, const Blocks *blocks);
+Forecast forecast_of_survey(const Survey *survey, const SplitRows *split);
 // From a survey of some of this rank's rows.
-Forecast forecast_layout(const Model *model, const Partition *partition, int rank);
+Forecast forecast_layout(const MemoryModel *model, const Partition *partition, int rank);
 // The peak, beyond what an idle rank takes.
-Footprint footprint_of(const Model *model, const Forecast *forecast, const RankCounts *counts);
-double bytes_of_iteration(const Model *model, const Forecast *forecast, const RankCounts *counts);
+Footprint footprint_of(const MemoryModel *model, const Forecast *forecast,
+                       const RankCounts *counts);
+double bytes_of_iteration(const MemoryModel *model, const Forecast *forecast,
+                          const RankCounts *counts);
 // What the program and MPI take before there is a problem, as measured in this process.
 double footprint_of_idle_rank(void);

@@ -2,69 +2,92 @@
 #include "matrix/operator.h"
 
 #include "base/events.h"
-#include "layout/node_blocks.h"
 #include "matrix/assembly.h"
 
 static double sum_over_team(double value) { return comm_sum(comm_team(), value); }
 
-static OperatorBlock create_block(const Backend *backend, Layout *layout, int64_t vector_doubles) {
-  OperatorBlock block = {.nonzeros = layout->block.nonzeros, .stored_bytes = layout_bytes(layout)};
-  block.moved_bytes = block.stored_bytes + (double)vector_doubles * sizeof(double);
-  block.matrix = backend->matrix_create(layout);
-  return block;
+static MatrixCost cost_of(int64_t nonzeros, double stored_bytes, int64_t vector_values) {
+  return (MatrixCost){.nonzeros = nonzeros,
+                      .stored_bytes = stored_bytes,
+                      .moved_bytes = stored_bytes + (double)vector_values * sizeof(double)};
 }
 
-// Takes over the blocks and their rows.
-static void lay_out(Operator *op, Plan *plan, Blocks *blocks, RowSource *source) {
-  const Backend *backend = op->backend;
-  Survey survey = survey_choose(
-      &(Chooser){.backend = backend, .options = plan->model.options, .over_ranks = sum_over_team},
-      blocks);
-  comm_exit_on_error();
-  if (!plan_has_grid(plan)) plan_admit_layout(plan, &survey, blocks);
-  plan->format = survey.format;
-  Layout diagonal = assemble_diagonal(backend, blocks, &survey);
-  source->destroy(source);
-  const LocalIndex coupled_rows = blocks->off_diagonal.stored_rows;
+static bool stores_blocks(const Layout *layout) {
+  const Format format = layout->kind->format;
+  return (format == FORMAT_BLOCKS || format == FORMAT_SYMMETRIC_BLOCKS) &&
+         layout->facts.block_size > 1;
+}
+
+// Takes the entries between ranks from `split`.
+static void create_off_diagonal(Operator *op, SplitRows *split, const Layout *diagonal) {
   // A rank that only sends still needs the off-diagonal pass if that hashes the halo.
-  if (coupled_rows || (backend->hashes_halo && halo_plan(op->halo)->sends)) {
-    Layout layout = {.block = {op->rows, .nonzeros = csr_nonzeros(&blocks->off_diagonal)},
-                     .columns = blocks->ghosts.count,
-                     .rest = blocks->off_diagonal};
-    blocks->off_diagonal = (Csr){0};
-    if (diagonal.kind->lay_out == blocks_layout.lay_out && diagonal.block.node_rows > 1) {
-      layout.block.node_rows = diagonal.block.node_rows;
-      take_whole_nodes(&layout);
-    }
-    op->off_diagonal = create_block(backend, &layout, layout.columns + 2L * coupled_rows);
-  }
-  blocks_destroy(blocks);
-  if (reads_own_diagonal(backend, diagonal.kind)) op->main_diagonal = diagonal.array[0];
-  op->diagonal = create_block(backend, &diagonal, 2L * op->rows);
+  const LocalIndex coupled_rows = split->off_diagonal.stored_rows;
+  const bool hashes = op->backend->hashes_halo && halo_plan(op->halo)->sends;
+  if (coupled_rows == 0 && !hashes) return;
+
+  OffDiagonal off_diagonal = {.rows = op->rows,
+                              .ghost_count = (LocalIndex)split->ghosts.count,
+                              .nonzeros = csr_nonzeros(&split->off_diagonal),
+                              .entries = split->off_diagonal};
+  split->off_diagonal = (Csr){0};
+  if (stores_blocks(diagonal)) off_diagonal_take_blocks(&off_diagonal, diagonal->facts.block_size);
+
+  // The pass reads the ghosts, and reads and writes y in the coupled rows.
+  op->off_diagonal_cost = cost_of(off_diagonal.nonzeros, off_diagonal_bytes(&off_diagonal),
+                                  off_diagonal.ghost_count + 2L * coupled_rows);
+  op->off_diagonal = op->backend->off_diagonal_create(&off_diagonal);
 }
 
-void operator_create(Operator *op, Plan *plan, RowSource *source) {
-  const Options *options = plan->model.options;
-  *op = (Operator){plan->model.machine->backend, source->rows, plan->overlap,
+// Takes over the layout.
+static void create_diagonal(Operator *op, Layout *layout) {
+  if (reads_own_diagonal(op->backend, layout->kind)) op->main_diagonal = layout->array[0];
+
+  // The pass reads x and writes y.
+  op->diagonal_cost = cost_of(layout->facts.nonzeros, layout_bytes(layout), 2L * op->rows);
+  op->diagonal = op->backend->diagonal_create(layout);
+}
+
+static Survey choose_layout(const Operator *op, const Options *options, Plan *plan,
+                            const SplitRows *split) {
+  const Chooser chooser = {.backend = op->backend, .options = options, .over_ranks = sum_over_team};
+  const Survey survey = survey_choose(&chooser, split);
+  comm_exit_on_error();
+
+  if (!plan_has_grid(plan)) plan_admit_layout(plan, &survey, split);
+  plan->format = survey.format;
+  return survey;
+}
+
+void operator_create(Operator *op, const Options *options, Plan *plan, RowSource *source) {
+  *op = (Operator){.backend = plan->machine->backend,
+                   .rows = source->rows,
+                   .overlap = plan->overlap,
                    .log_sync = options->log_sync};
+
   event_begin(EVENT_MAT_ASSEMBLY);
-  Blocks blocks;
-  blocks_examine(&blocks, source);
+  SplitRows split;
+  split_rows_examine(&split, source);
   event_end(EVENT_MAT_ASSEMBLY);
   comm_exit_on_error();
 
   event_begin(EVENT_SCATTER_SET_UP);
-  HaloPlan halo = halo_plan_create(&blocks.ghosts, &plan->partition);
+  HaloPlan halo = halo_plan_create(&split.ghosts, &plan->partition);
   op->halo = halo_create(op->backend, options, &halo);
   event_end(EVENT_SCATTER_SET_UP);
 
+  // Each thing is given back as soon as it has served, which keeps the peak of memory low.
   event_begin(EVENT_MAT_CONVERT);
-  lay_out(op, plan, &blocks, source);
+  Survey survey = choose_layout(op, options, plan, &split);
+  Layout diagonal = assemble_diagonal(op->backend, &split, &survey);
+  source->destroy(source);
+  create_off_diagonal(op, &split, &diagonal);
+  split_rows_destroy(&split);
+  create_diagonal(op, &diagonal);
   event_end(EVENT_MAT_CONVERT);
 }
 
 void operator_destroy(Operator *op) {
-  op->backend->matrix_destroy(op->diagonal.matrix);
-  if (op->off_diagonal.matrix) op->backend->matrix_destroy(op->off_diagonal.matrix);
+  op->backend->diagonal_destroy(op->diagonal);
+  if (op->off_diagonal) op->backend->off_diagonal_destroy(op->off_diagonal);
   halo_destroy(op->halo);
 }

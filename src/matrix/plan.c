@@ -10,7 +10,8 @@ Plan plan_create(const Options *options, const Machine *machine) {
   // A dry run of copies plans one of them.
   const int64_t asked =
       options->dry_run && options->ranks_per_copy ? options->ranks_per_copy : options->ranks;
-  return (Plan){.model = {.options = options, .machine = machine},
+  return (Plan){.options = options,
+                .machine = machine,
                 .ranks = asked ? (int)asked : comm_team()->size,
                 .overlap = options->given.overlap ? (Overlap)options->overlap
                                                   : machine->backend->best_overlap,
@@ -18,26 +19,25 @@ Plan plan_create(const Options *options, const Machine *machine) {
 }
 
 RankCounts plan_counts(const Plan *plan, int rank) {
-  if (plan_has_grid(plan))
-    return stencil_counts(plan->model.options->stencil, &plan->partition, rank);
+  if (plan_has_grid(plan)) return stencil_counts(plan->options->stencil, &plan->partition, rank);
   return (RankCounts){.rows = partition_row_count(&plan->partition, rank),
                       .nonzeros = ceil_div(plan->nonzeros, plan->ranks)};
 }
 
 static Partition cube(const Plan *plan, int64_t side) {
-  return partition_grid(plan->model.options->partition, (int64_t[]){side, side, side}, plan->ranks);
+  return partition_grid(plan->options->partition, (int64_t[]){side, side, side}, plan->ranks);
 }
 
 // The ranks most likely to be the fullest are the first, and the one in the middle of the grid.
 static bool cube_fits(const Plan *plan, RankMemory memory, int64_t side) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   const Partition partition = cube(plan, side);
   const int fullest[] = {partition_middle_rank(&partition), 0};
   for (int i = 0; i < COUNT_OF(fullest); i++) {
     const RankCounts counts = stencil_counts(options->stencil, &partition, fullest[i]);
     if (counts.rows > LOCAL_INDEX_LIMIT) return false;
-    const Forecast forecast = forecast_layout(&plan->model, &partition, fullest[i]);
-    Footprint needed = footprint_of(&plan->model, &forecast, &counts);
+    const Forecast forecast = forecast_layout(&plan->memory_model, &partition, fullest[i]);
+    Footprint needed = footprint_of(&plan->memory_model, &forecast, &counts);
     needed.host += footprint_of_idle_rank();
     if (memory_share(memory, needed) > options->memory_fraction) return false;
   }
@@ -45,9 +45,9 @@ static bool cube_fits(const Plan *plan, RankMemory memory, int64_t side) {
 }
 
 static int64_t side_for_memory(const Plan *plan) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   const RankMemory memory = memory_of_rank(plan->room, footprint_of_idle_rank(), options);
-  const bool on_device = plan->model.machine->backend->on_device;
+  const bool on_device = plan->machine->backend->on_device;
   if (on_device && options->dry_run && isinf(memory.bytes.device))
     error_raise(STATUS_BAD_INPUT,
                 "a dry run opens no device; give its memory with -rank_memory GB");
@@ -106,17 +106,17 @@ static void size_file(Plan *plan, const Options *options) {
   const MatrixFileSize size = matrix_file_size(options->f);
   if (options->partition == PARTITION_BOX)
     note_add("a matrix from a file has no grid, so its boxes are ranges of rows");
-  const int node_rows = (int)max64(options->matload_block_size, 1);
-  if (size.rows % node_rows)
+  const int block_size = (int)max64(options->matload_block_size, 1);
+  if (size.rows % block_size)
     error_raise(STATUS_BAD_INPUT,
-                "-matload_block_size %d does not divide the matrix's %" PRId64 " rows", node_rows,
+                "-matload_block_size %d does not divide the matrix's %" PRId64 " rows", block_size,
                 size.rows);
-  if (options->partition == PARTITION_METIS && size.rows / node_rows < plan->ranks)
+  if (options->partition == PARTITION_METIS && size.rows / block_size < plan->ranks)
     error_raise(STATUS_BAD_INPUT,
                 "METIS cannot deal the matrix's %" PRId64 " nodes to %d ranks; use fewer ranks",
-                size.rows / node_rows, plan->ranks);
+                size.rows / block_size, plan->ranks);
   comm_exit_on_error();
-  plan->partition = partition_rows(size.rows, plan->ranks, node_rows);
+  plan->partition = partition_rows(size.rows, plan->ranks, block_size);
   plan->nonzeros = size.nonzeros;
 }
 
@@ -126,7 +126,7 @@ static void size_grid(Plan *plan, const Options *options) {
   if (options->memory_fraction > 0) sides[0] = sides[1] = sides[2] = side_for_memory(plan);
   comm_exit_on_error();
   plan->partition = partition_grid(options->partition, sides, plan->ranks);
-  const bool spread = !options->dry_run && !options->per_node && plan->model.machine->nodes > 1;
+  const bool spread = !options->dry_run && !options->per_node && plan->machine->nodes > 1;
   partition_group(&plan->partition, spread ? (int)comm_max(comm_job(), comm_node()->size)
                                            : (int)options->ranks_per_node);
   if (spread && plan->partition.ranks_per_node > 1)
@@ -136,16 +136,17 @@ static void size_grid(Plan *plan, const Options *options) {
 }
 
 void plan_size(Plan *plan, Demand demand) {
-  plan->model.demand = demand;
+  plan->memory_model = (MemoryModel){plan->options, plan->machine, demand};
   footprint_of_idle_rank(); // before a forecast's buffers can count as idle memory
-  plan->room = memory_room(plan->model.machine, plan->model.options);
-  (plan->model.options->f[0] ? size_file : size_grid)(plan, plan->model.options);
+  plan->room = memory_room(plan->machine, plan->options);
+  (plan->options->f[0] ? size_file : size_grid)(plan, plan->options);
 }
 
 void plan_admit(const Plan *plan, const RankCounts *share) {
-  const Forecast forecast = forecast_layout(&plan->model, &plan->partition, comm_team()->rank);
+  const Forecast forecast =
+      forecast_layout(&plan->memory_model, &plan->partition, comm_team()->rank);
   memory_admit(
-      plan->room, footprint_of(&plan->model, &forecast, share), "the problem",
+      plan->room, footprint_of(&plan->memory_model, &forecast, share), "the problem",
       "use a smaller size, -memory_fraction or more nodes (-dry_run -ranks P sizes a job)");
   if (share->rows > LOCAL_INDEX_LIMIT)
     error_raise(STATUS_REFUSED,
@@ -154,16 +155,16 @@ void plan_admit(const Plan *plan, const RankCounts *share) {
   comm_exit_on_error();
 }
 
-void plan_admit_layout(const Plan *plan, const Survey *survey, const Blocks *blocks) {
-  const int64_t foreign = csr_nonzeros(&blocks->off_diagonal);
-  const RankCounts share = {.rows = blocks->diagonal.rows,
-                            .nonzeros = blocks->diagonal.nonzeros + foreign,
+void plan_admit_layout(const Plan *plan, const Survey *survey, const SplitRows *split) {
+  const int64_t foreign = csr_nonzeros(&split->off_diagonal);
+  const RankCounts share = {.rows = split->diagonal.rows,
+                            .nonzeros = split->diagonal.nonzeros + foreign,
                             .off_diagonal_nonzeros = foreign,
-                            .ghosts = blocks->ghosts.count};
-  const Forecast layout = forecast_of_survey(survey, blocks);
+                            .ghosts = split->ghosts.count};
+  const Forecast layout = forecast_of_survey(survey, split);
   char what[64];
   snprintf(what, sizeof what, "the problem in -format %s", format_names[layout.format]);
-  memory_admit(plan->room, footprint_of(&plan->model, &layout, &share), what,
+  memory_admit(plan->room, footprint_of(&plan->memory_model, &layout, &share), what,
                "use -format csr or more nodes");
   comm_exit_on_error();
 }

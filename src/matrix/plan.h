@@ -7,7 +7,9 @@
 #include "problem/scaling.h"
 
 typedef struct {
-  Model model;
+  const Options *options;
+  const Machine *machine;
+  MemoryModel memory_model;
   int ranks;       // that share the problem
   MemoryRoom room; // before any of the problem was allocated
   Overlap overlap;
@@ -32,10 +34,10 @@ RankCounts plan_counts(const Plan *plan, int rank);
 // Collective over the job. Exits unless every rank's share fits its indices, node and device.
 void plan_admit(const Plan *plan, const RankCounts *share);
 // The same for a file, once its rows have shown what the layout takes.
-void plan_admit_layout(const Plan *plan, const Survey *survey, const Blocks *blocks);
+void plan_admit_layout(const Plan *plan, const Survey *survey, const SplitRows *split);
 
 static inline bool plan_has_grid(const Plan *plan) {
-  return plan->partition.rows && !plan->model.options->f[0];
+  return plan->partition.rows && !plan->options->f[0];
 }
 
 static inline bool reorders(const Options *options) {
@@ -43,7 +45,7 @@ static inline bool reorders(const Options *options) {
 }
 
 static inline int64_t plan_seed(const Plan *plan) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   return options->given.coefficient_seed ? options->coefficient_seed : NO_SEED;
 }
 

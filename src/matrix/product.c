@@ -1,133 +1,167 @@
-// The distributed product: begin the scatter, multiply by the diagonal block, end the scatter,
-// multiply-add the off-diagonal block.
+// The distributed product. A rank's rows are split by who owns the column:
+//
+//   y = A_diagonal x + A_off_diagonal ghosts
+//
+// The ghosts are other ranks' values of x. They travel, in the halo exchange that PETSc calls the
+// scatter, while the diagonal block is multiplied. operator_multiply has the order of the steps.
 #include "backend/vector.h"
 #include "matrix/operator.h"
 
+// The communication that goes on during the diagonal product. Either may be NULL.
 typedef struct {
   Halo *halo;
   Reduction *reduction;
 } InFlight;
 
-static bool poll(void *context) {
+// Lets MPI move the messages, and returns whether any is still under way.
+static bool keep_moving(void *context) {
   const InFlight *in_flight = context;
   const bool exchanging = in_flight->halo && halo_poll(in_flight->halo);
   const bool reducing = in_flight->reduction && reduction_poll(in_flight->reduction);
   return exchanging || reducing;
 }
 
-static void count_block(const OperatorBlock *block) {
-  work_add(WORK_FLOPS, 2 * (double)block->nonzeros);
-  work_add(WORK_BYTES, block->moved_bytes);
+static void count_work(const MatrixCost *cost) {
+  work_add(WORK_FLOPS, 2 * (double)cost->nonzeros);
+  work_add(WORK_BYTES, cost->moved_bytes);
 }
 
-static RowOutput output_of(const Product *product, bool add) {
-  return (RowOutput){product->y, product->sums ? product->x : NULL, product->z, product->diagonal,
-                     .add = add};
-}
-
-// What the sweep carries beside the product. It finds x and y in cache, and z too after an update.
-static void count_passengers(const Operator *op, const Product *product, const ProductCall *call) {
-  if (!product->sums) return;
+// Counts the vector work that the sweep carries beside the product, as if each kernel ran alone,
+// and then takes off the vectors that it finds in cache.
+static void count_fused_work(const Operator *op, const Product *product, const ProductCall *call) {
   const KernelCall sums = sums_after_product(call, op->rows);
   kernel_count_work(&sums);
-  if (product->direction) kernel_count_work(product->direction);
-  const bool shares_diagonal = product->diagonal && product->diagonal == op->main_diagonal;
-  const int in_cache = (product->z ? 3 : 2) + (product->direction ? 2 : 0) + shares_diagonal;
-  work_add(WORK_BYTES, -8.0 * in_cache * op->rows);
+  int vectors_in_cache = 2;              // the sums read x and y
+  if (product->z) vectors_in_cache += 1; // and write y again, divided by the diagonal
+
+  if (product->direction) {
+    kernel_count_work(product->direction);
+    vectors_in_cache += 2; // it leaves x for the product, and z for the sums
+  }
+  if (product->diagonal && product->diagonal == op->main_diagonal) vectors_in_cache += 1;
+
+  work_add(WORK_BYTES, -(double)sizeof(double) * vectors_in_cache * op->rows);
 }
 
+static RowOutput output_of(const Product *product) {
+  return (RowOutput){.y = product->y,
+                     .p = product->sums ? product->x : NULL,
+                     .z = product->z,
+                     .diagonal = product->diagonal};
+}
+
+static EventId diagonal_event(const Product *product) {
+  if (product->direction) return EVENT_CG_DIRECTION_MULT;
+  if (product->sums) return EVENT_MULT_DIAG_DOT;
+  return EVENT_MULT_DIAG;
+}
+
+// y = A_diagonal x. `exchanging` is the halo if its messages are under way.
 static void multiply_diagonal(const Operator *op, const Product *product, Halo *exchanging) {
-  const EventId event = product->direction ? EVENT_CG_DIRECTION_MULT
-                        : product->sums    ? EVENT_MULT_DIAG_DOT
-                                           : EVENT_MULT_DIAG;
-  InFlight in_flight = {exchanging, product->pending};
-  const ProductCall call = {.matrix = op->diagonal.matrix,
-                            .x = product->x,
-                            .output = output_of(product, false),
+  InFlight in_flight = {.halo = exchanging, .reduction = product->pending};
+  const ProductCall call = {.x = product->x,
+                            .output = output_of(product),
                             .sums = product->sums,
                             .live = product->live,
                             .direction = product->direction,
-                            .poll = poll,
+                            .poll = keep_moving,
                             .poll_context = &in_flight};
-  event_begin(event);
-  op->backend->multiply(&call);
-  count_block(&op->diagonal);
-  count_passengers(op, product, &call);
-  event_end(event);
+
+  event_begin(diagonal_event(product));
+  op->backend->multiply(op->diagonal, &call);
+  count_work(&op->diagonal_cost);
+  if (product->sums) count_fused_work(op, product, &call);
+  event_end(diagonal_event(product));
+
   if (product->pending) reduction_start(product->pending);
 }
 
-static void add_off_diagonal(const Operator *op, const Product *product, const double *ghosts) {
+// y += A_off_diagonal ghosts
+static void add_off_diagonal(const Operator *op, const Product *product) {
   // An idle rank asks too, so that all ranks' traces keep in step.
   const HaloHashCall halo_hash = halo_hash_call(op->halo, product->live);
-  if (!op->off_diagonal.matrix) return;
+  if (!op->off_diagonal) return;
+
+  ProductCall call = {.x = halo_ghosts(op->halo),
+                      .output = output_of(product),
+                      .sums = product->sums,
+                      .live = product->live,
+                      .halo_hash = halo_hash};
+  call.output.add = true;
 
   event_begin(EVENT_MULT_OFF_DIAG);
-  op->backend->multiply(&(ProductCall){.matrix = op->off_diagonal.matrix,
-                                       .x = ghosts,
-                                       .output = output_of(product, true),
-                                       .sums = product->sums,
-                                       .live = product->live,
-                                       .halo_hash = halo_hash});
-  count_block(&op->off_diagonal);
+  op->backend->multiply_add(op->off_diagonal, &call);
+  count_work(&op->off_diagonal_cost);
   event_end(EVENT_MULT_OFF_DIAG);
 }
 
-static void begin_scatter(const Operator *op, const Product *product, bool start) {
+static void pack_halo(const Operator *op, const Product *product) {
   event_begin(EVENT_SCATTER_BEGIN);
   halo_post(op->halo, product->x, product->direction);
-  if (start) halo_start(op->halo);
   event_end(EVENT_SCATTER_BEGIN);
 }
 
-static const double *end_scatter(const Operator *op) {
+static void send_halo(const Operator *op) {
+  event_resume(EVENT_SCATTER_BEGIN);
+  halo_start(op->halo);
+  event_end(EVENT_SCATTER_BEGIN);
+}
+
+static void pack_and_send_halo(const Operator *op, const Product *product) {
+  event_begin(EVENT_SCATTER_BEGIN);
+  halo_post(op->halo, product->x, product->direction);
+  halo_start(op->halo);
+  event_end(EVENT_SCATTER_BEGIN);
+}
+
+static void await_ghosts(const Operator *op) {
   event_begin(EVENT_SCATTER_END);
-  const double *ghosts = halo_finish(op->halo);
+  halo_finish(op->halo);
   event_end(EVENT_SCATTER_END);
-  return ghosts;
 }
 
 IMPLEMENTS(OVERLAP_LIST, OVERLAP_SCATTER_FIRST, OVERLAP_MULT_FIRST, OVERLAP_OFF);
 
 void operator_multiply(const Operator *op, const Product *requested) {
+  // A back end that cannot form CG's direction within its sweep does so beforehand.
   Product product = *requested;
   if (product.direction && !op->backend->fuses_direction) {
     kernel_run(op->backend, product.direction);
     product.direction = NULL;
   }
+
   log_sync_barrier(op->backend, op->log_sync);
   event_begin(EVENT_MAT_MULT);
-  const double *ghosts = NULL;
   switch (op->overlap) {
-  case OVERLAP_SCATTER_FIRST:
-    begin_scatter(op, &product, true);
+  case OVERLAP_SCATTER_FIRST: // best on a CPU
+    pack_and_send_halo(op, &product);
     multiply_diagonal(op, &product, op->halo);
-    ghosts = end_scatter(op);
+    await_ghosts(op);
     break;
-  case OVERLAP_MULT_FIRST: // a device multiplies while the host waits for the pack and sends
-    begin_scatter(op, &product, false);
+
+  case OVERLAP_MULT_FIRST: // a device multiplies while the host waits for the pack, and sends
+    pack_halo(op, &product);
     multiply_diagonal(op, &product, NULL);
-    event_resume(EVENT_SCATTER_BEGIN);
-    halo_start(op->halo);
-    event_end(EVENT_SCATTER_BEGIN);
-    ghosts = end_scatter(op);
+    send_halo(op);
+    await_ghosts(op);
     break;
+
   case OVERLAP_OFF:
-    begin_scatter(op, &product, true);
-    ghosts = end_scatter(op);
+    pack_and_send_halo(op, &product);
+    await_ghosts(op);
     multiply_diagonal(op, &product, NULL);
     break;
   }
-  add_off_diagonal(op, &product, ghosts);
+  add_off_diagonal(op, &product);
   event_end(EVENT_MAT_MULT);
 }
 
 void operator_exchange_only(const Operator *op, const Product *product) {
-  begin_scatter(op, product, true);
-  end_scatter(op);
+  pack_and_send_halo(op, product);
+  await_ghosts(op);
 }
 
 void operator_compute_only(const Operator *op, const Product *product) {
   multiply_diagonal(op, product, NULL);
-  add_off_diagonal(op, product, halo_ghosts(op->halo));
+  add_off_diagonal(op, product);
 }

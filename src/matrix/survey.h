@@ -25,4 +25,4 @@ typedef struct {
 
 // The layout that -tier and -format ask for, or the cheapest. Raises STATUS_BAD_INPUT if the one
 // asked for cannot hold the block.
-Survey survey_choose(const Chooser *chooser, const Blocks *blocks);
+Survey survey_choose(const Chooser *chooser, const SplitRows *split);

@@ -74,7 +74,7 @@ static double cut_cost(const int64_t sides[3], int ranks, int layers, int strips
 Partition partition_grid(PartitionKind kind, const int64_t sides[3], int ranks) {
   const Box grid = {.hi = {sides[0], sides[1], sides[2]}};
   Partition partition = {kind,        ranks,       box_volume(&grid), grid,
-                         .layers = 1, .strips = 1, .node_rows = 1};
+                         .layers = 1, .strips = 1, .block_size = 1};
   if (kind == PARTITION_ROWS) return partition;
   double least = INFINITY;
   // Ties go to cuts along z, then y, which keep the lines along x long.
@@ -89,15 +89,15 @@ Partition partition_grid(PartitionKind kind, const int64_t sides[3], int ranks) 
   return partition;
 }
 
-Partition partition_rows(GlobalIndex rows, int ranks, int node_rows) {
+Partition partition_rows(GlobalIndex rows, int ranks, int block_size) {
   Partition partition = partition_grid(PARTITION_ROWS, (int64_t[]){1, 1, rows}, ranks);
-  partition.node_rows = node_rows;
+  partition.block_size = block_size;
   return partition;
 }
 
 GlobalIndex partition_first_row(const Partition *partition, int rank) {
-  const int size = partition->node_rows;
-  if (partition->first_nodes) return size * partition->first_nodes[rank];
+  const int size = partition->block_size;
+  if (partition->first_mesh_nodes) return size * partition->first_mesh_nodes[rank];
   if (partition->kind == PARTITION_ROWS || rank == partition->ranks)
     return size * even_split(partition->rows / size, partition->ranks, rank);
   return find_cell(partition, BY_RANK, (int64_t[]){rank}).first_row;
@@ -109,12 +109,12 @@ int64_t partition_row_count(const Partition *partition, int rank) {
 
 int partition_owner(const Partition *partition, GlobalIndex row) {
   if (partition->kind == PARTITION_BOX) return find_cell(partition, BY_ROW, &row).rank;
-  const GlobalIndex node = row / partition->node_rows;
-  if (!partition->first_nodes)
-    return (int)even_owner(partition->rows / partition->node_rows, partition->ranks, node);
+  const GlobalIndex node = row / partition->block_size;
+  if (!partition->first_mesh_nodes)
+    return (int)even_owner(partition->rows / partition->block_size, partition->ranks, node);
   int rank = 0;
   for (int left = partition->ranks, half; (half = left / 2); left -= half)
-    rank += partition->first_nodes[rank + half] <= node ? half : 0;
+    rank += partition->first_mesh_nodes[rank + half] <= node ? half : 0;
   return rank;
 }
 

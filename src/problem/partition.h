@@ -12,16 +12,16 @@ typedef struct {
   PartitionKind kind;
   int ranks;
   GlobalIndex rows;
-  Box grid;                       // 1 x 1 x rows for a matrix from a file
-  int layers, strips;             // of a box partition
-  int node_rows;                  // ranges of rows are cut only between nodes of so many
-  const GlobalIndex *first_nodes; // of each rank, and then the end; NULL for an even split
+  Box grid;                            // 1 x 1 x rows for a matrix from a file
+  int layers, strips;                  // of a box partition
+  int block_size;                      // ranges of rows are cut only between nodes of so many
+  const GlobalIndex *first_mesh_nodes; // of each rank, and then the end; NULL for an even split
   // Of a grid's machine: each has so many ranks, whose boxes form groups of this shape.
   int ranks_per_node, group[3];
 } Partition;
 
 Partition partition_grid(PartitionKind kind, const int64_t sides[3], int ranks);
-Partition partition_rows(GlobalIndex rows, int ranks, int node_rows);
+Partition partition_rows(GlobalIndex rows, int ranks, int block_size);
 
 // Chooses the shape of the groups. Boxes that form no regular grid stay single.
 void partition_group(Partition *partition, int ranks_per_node);

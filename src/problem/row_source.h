@@ -4,7 +4,7 @@
 
 #include "base/types.h"
 
-enum { LONGEST_GENERATED_ROW = 125, MOST_NODE_ROWS = 8 };
+enum { LONGEST_GENERATED_ROW = 125, LARGEST_BLOCK_SIZE = 8 };
 
 // No column occurs twice, and the columns that this rank owns come in ascending order.
 typedef struct {
@@ -29,7 +29,7 @@ struct RowSource {
   // Gives back the memory of rows that will not be asked for again; may be NULL. Thread-safe.
   void (*forget)(const RowSource *source, LocalIndex first, LocalIndex end);
   void (*destroy)(RowSource *source);
-  int node_rows;         // unknowns a node; 0 stands for 1
+  int block_size;        // unknowns a node; 0 stands for 1
   LocalIndex *file_rows; // what each row was before a renumbering, or NULL; the caller's to release
 };
 

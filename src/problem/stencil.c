@@ -146,10 +146,10 @@ static Row generate_row(const RowSource *source, LocalIndex local_row, RowScratc
   return stencil->scaling.on ? scaled_row(stencil, pattern, plain, point, scratch) : plain;
 }
 
-BlockFacts stencil_facts(const RowSource *source) {
+DiagonalFacts stencil_facts(const RowSource *source) {
   const Pattern *widest = &((const Stencil *)source)->pattern[7];
-  return (BlockFacts){source->rows, .longest_row = widest->length, .symmetric = true,
-                      .node_rows = 1};
+  return (DiagonalFacts){source->rows, .longest_row = widest->length, .symmetric = true,
+                         .block_size = 1};
 }
 
 static void destroy(RowSource *source) { memory_release(source); }

@@ -1,9 +1,9 @@
 // The built-in Laplacians. docs/problems.md defines them.
 #pragma once
 
-#include "problem/blocks.h"
 #include "problem/partition.h"
 #include "problem/scaling.h"
+#include "problem/split_rows.h"
 
 // How far a point at this coordinate is coupled along one axis. Q2's even coordinates are the
 // middles of elements and its odd ones their shared ends.
@@ -14,4 +14,4 @@ static inline int stencil_reach(StencilKind kind, int64_t coordinate) {
 // Ends at LOCAL_INDEX_LIMIT rows, which only a plan that is then refused can exceed.
 RowSource *stencil_rows(StencilKind kind, int64_t seed, const Partition *partition, int rank);
 // For a forecast: upper bounds on what an examination of those rows would find, without `nonzeros`.
-BlockFacts stencil_facts(const RowSource *source);
+DiagonalFacts stencil_facts(const RowSource *source);

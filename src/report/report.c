@@ -4,7 +4,7 @@
 #include "base/progress.h"
 #include "base/watch.h"
 #include "report/earlier_result.h"
-#include "report/parts.h"
+#include "report/partial_results.h"
 #include "report/result_file.h"
 #include "report/text.h"
 
@@ -49,16 +49,16 @@ void report_result(const Result *result) {
 }
 
 static bool writes_copy(const Result *result) {
-  return parts_name() && result->options->per_node && comm_team()->rank == 0;
+  return partial_results_folder() && result->options->per_node && comm_team()->rank == 0;
 }
 
 void report_so_far(const Result *current) {
   interrupt_lock();
   Result result = *current;
-  if (writes_copy(&result)) parts_write_copy(&result);
+  if (writes_copy(&result)) partial_results_write_copy(&result);
   verdict_fail(&result.verdict, "incomplete: still running, or killed, after %" PRId64 " samples",
                result.sample_count);
-  if (comm_job()->rank == 0) write_result_file(&result, parts_name());
+  if (comm_job()->rank == 0) write_result_file(&result, partial_results_folder());
   error_clear();
   interrupt_unlock();
 }
@@ -74,10 +74,11 @@ static void print_copy_so_far(const Result *result) {
 bool report_interrupted(void *context) {
   Result result = *(const Result *)context;
   const Options *options = result.options;
-  const bool stalled = interrupt_is_stall(), parts = parts_name() && (stalled || options->per_node);
+  const bool stalled = interrupt_is_stall(),
+             parts = partial_results_folder() && (stalled || options->per_node);
   const char *awaited = watch_waiting_for();
-  if (writes_copy(&result)) parts_write_copy(&result);
-  if (parts) parts_write_end(&result, stalled);
+  if (writes_copy(&result)) partial_results_write_copy(&result);
+  if (parts) partial_results_write_end(&result, stalled);
   if (options->per_node && comm_team()->rank == 0 && !parts) print_copy_so_far(&result);
   error_clear();
   if (comm_job()->rank != 0) return false;
@@ -92,7 +93,7 @@ bool report_interrupted(void *context) {
   verdict_fail(&result.verdict, "incomplete: stopped by %s after %" PRId64 " samples",
                interrupt_name(), result.sample_count);
   // A rank 0 that was stopped wakes only for the signal, and the others have left their word.
-  write_result_file(&result, parts_name());
+  write_result_file(&result, partial_results_folder());
   progress_clear();
   print_ending(options, &result.verdict, &result.suspects);
   report_failure(&result.verdict, false);

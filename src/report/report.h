@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/result.h"
-#include "diagnose/probe/result.h"
+#include "probe/result.h"
 
 // Raises an error now, before any work, if a file could not or must not be written later.
 void report_check_destinations(const Options *options);

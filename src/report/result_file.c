@@ -11,12 +11,12 @@ enum { SCHEMA = 1 };
 
 // A result's `config` gives the settings in force: what was asked, with what was decided.
 static void write_config(const Plan *plan, Json *json) {
-  Options in_force = *plan->model.options;
+  Options in_force = *plan->options;
   in_force.ranks = plan->ranks;
-  in_force.threads = plan->model.machine->own.threads;
+  in_force.threads = plan->machine->own.threads;
   in_force.overlap = (int)plan->overlap;
   in_force.format = (int)plan->format;
-  if (in_force.f[0] && !in_force.dry_run) in_force.matload_block_size = plan->partition.node_rows;
+  if (in_force.f[0] && !in_force.dry_run) in_force.matload_block_size = plan->partition.block_size;
   if (plan_has_grid(plan)) {
     in_force.n = plan_cube_side(plan);
     in_force.nx = plan->partition.grid.hi[0];
@@ -32,7 +32,7 @@ static void write_config(const Plan *plan, Json *json) {
 }
 
 bool result_file_begin(ResultFile *out, const char *mode, const Plan *plan) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   if (!options->json[0] || !output_file_open(&out->file, options->json)) return false;
   earlier_lend_permissions(&out->file);
   out->measures = !options->dry_run;
@@ -49,7 +49,7 @@ bool result_file_begin(ResultFile *out, const char *mode, const Plan *plan) {
   json_string(json, "mode", mode);
   write_config(plan, json);
   json_close(json);
-  write_provenance(plan->model.machine, json);
+  write_provenance(plan->machine, json);
   return true;
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/output_file.h"
 #include "bench/result.h"
-#include "diagnose/probe/findings.h"
 #include "matrix/dry_run.h"
+#include "probe/findings.h"
 
 typedef struct {
   OutputFile file;

@@ -24,7 +24,7 @@ static void print_notes(void) {
 IMPLEMENTS(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
 
 static void print_problem(const Plan *plan, int64_t nonzeros) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   const int64_t *sides = plan->partition.grid.hi;
   static const char *const stencils[] = {"27-pt finite difference stencil",
                                          "7-pt finite difference stencil",
@@ -38,8 +38,8 @@ static void print_problem(const Plan *plan, int64_t nonzeros) {
     printf("\t-n %" PRId64 "\n", sides[0]);
   else if (plan_has_grid(plan))
     printf("\t-nx %" PRId64 " -ny %" PRId64 " -nz %" PRId64 "\n", sides[0], sides[1], sides[2]);
-  if (plan->partition.node_rows > 1)
-    printf("\t-matload_block_size %d\n", plan->partition.node_rows);
+  if (plan->partition.block_size > 1)
+    printf("\t-matload_block_size %d\n", plan->partition.block_size);
   if (options->permute) printf("\t-permute %s\n", permute_names[options->permute]);
   if (options->mat_symmetric) puts("\t-mat_symmetric");
   if (options->given.coefficient_seed)
@@ -64,7 +64,7 @@ static void print_balance(const Balance *balance) {
 }
 
 void print_plan(const Plan *plan, const DryRun *dry) {
-  const Options *options = plan->model.options;
+  const Options *options = plan->options;
   print_problem(plan, dry->nonzeros);
   print_line("Dry run:", "%s tier on %s, nothing allocated", tier_names[options->tier],
              backend_names[options->backend]);

@@ -60,5 +60,5 @@ void run_fused(const Solver *solver, KernelCall call) { kernel_run(solver->op->b
 
 void multiply_dot(Solver *solver, double *y, double *x) {
   operator_multiply(solver->op, &(Product){x, y, solver->reduction.sums + SUM_CURVATURE,
-                                           solver->reduction.live, .direction = NULL});
+                                           .live = solver->reduction.live});
 }

@@ -22,10 +22,10 @@ $(BUILD)/unit/%: validate/tests/unit/%.c $$(UNIT_OBJECTS)
 	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(LDFLAGS) -o $@ $< $(UNIT_OBJECTS) $(LIBRARIES) -lcmocka
 
 # The product's unit test, with the grouped kernel at a SIMD width that this processor may lack.
-$(BUILD)/lanes/%: validate/tests/unit/cpu_product.c src/backend/cpu/groups_rows.c $$(UNIT_OBJECTS)
+$(BUILD)/lanes/%: validate/tests/unit/cpu_product.c src/backend/cpu/offsets_product.c $$(UNIT_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -DLANES=$* -Wno-psabi $(LDFLAGS) -o $@ \
-	  $(filter-out %/groups_rows.o,$^) $(LIBRARIES) -lcmocka
+	  $(filter-out %/offsets_product.o,$^) $(LIBRARIES) -lcmocka
 
 # Libraries that tests preload to stand between halocg and MPI.
 $(BUILD)/shims/%.so: validate/tests/support/shims/%.c

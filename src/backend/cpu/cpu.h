@@ -24,12 +24,12 @@ typedef struct {
 // The layouts on a CPU: -format, descriptor, kernel.
 #define CPU_LAYOUT_LIST(X)                                                                         \
   X(FORMAT_CSR, csr_layout, cpu_csr_chunk)                                                         \
-  X(FORMAT_OFFSETS, groups_layout, cpu_groups_chunk)                                               \
-  X(FORMAT_SYMMETRIC, half_groups_layout, cpu_half_groups_chunk)                                   \
+  X(FORMAT_OFFSETS, cpu_offsets_layout, cpu_offsets_chunk)                                         \
+  X(FORMAT_SYMMETRIC, cpu_symmetric_layout, cpu_symmetric_chunk)                                   \
   X(FORMAT_SELL, cpu_sell_layout, cpu_sell_chunk)                                                  \
   X(FORMAT_TILES, tiles_layout, cpu_tiles_chunk)                                                   \
   X(FORMAT_BLOCKS, blocks_layout, cpu_blocks_chunk)                                                \
-  X(FORMAT_SYMMETRIC_BLOCKS, half_blocks_layout, cpu_half_blocks_chunk)
+  X(FORMAT_SYMMETRIC_BLOCKS, symmetric_blocks_layout, cpu_symmetric_blocks_chunk)
 
 #define DECLARE_CPU_LAYOUT(format, kind, kernel)                                                   \
   extern const LayoutKind kind;                                                                    \
@@ -65,15 +65,20 @@ void cpu_kernel(const KernelCall *call);
 void cpu_pack(Queue queue, const PackCall *call);
 
 const LayoutKind *cpu_layout_for(Format format, Tier tier);
-Matrix *cpu_matrix_create(Layout *layout);
-void cpu_matrix_destroy(Matrix *matrix);
-void cpu_multiply(const ProductCall *call);
+DiagonalMatrix *cpu_diagonal_create(Layout *layout);
+void cpu_diagonal_destroy(DiagonalMatrix *matrix);
+void cpu_multiply(const DiagonalMatrix *matrix, const ProductCall *call);
+
+OffDiagonalMatrix *cpu_off_diagonal_create(OffDiagonal *off_diagonal);
+void cpu_off_diagonal_destroy(OffDiagonalMatrix *matrix);
+void cpu_multiply_add(const OffDiagonalMatrix *matrix, const ProductCall *call);
 
 // y += A x on these stored rows, and adds to the output's sums. If x is far from the core, each row
 // asks for what the next ones need.
 void cpu_csr_add_rows(const Csr *csr, RowRange stored, const double *x, bool x_is_far,
                       const RowOutput *output, Sums *sums);
-// The same for an off-diagonal block's `nodes`.
-void cpu_add_nodes(const Layout *layout, RowRange stored, const ProductCall *call, Sums *sums);
+// The same for an off-diagonal block's `blocks`.
+void cpu_blocks_add_rows(const OffDiagonal *off_diagonal, RowRange stored, const ProductCall *call,
+                         Sums *sums);
 
 extern const Backend cpu_backend;

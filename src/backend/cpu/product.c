@@ -4,7 +4,7 @@
 #include "backend/cpu/cpu.h"
 
 #include "base/memory.h"
-#include "layout/census.h"
+#include "layout/slice_diagonals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,6 @@
 // A poll may cost a system call. Early ones answer the neighbours' handshakes at once, and the gap
 // then doubles up to a limit.
 enum { FIRST_POLL_NONZEROS = 100000, POLL_DOUBLINGS = 3 };
-enum { GHOSTS_IN_CACHE = 1 << 17 }; // a megabyte
 
 #define LISTED(format, kind, kernel) [format] = {&(kind), kernel},
 static const struct {
@@ -29,16 +28,16 @@ typedef struct {
   LocalIndex reader, first_row;
 } Unit;
 
-// A thread's range of rows, and of x and y. That of an off-diagonal block counts its stored rows.
+// A thread's range of rows, and of x and y.
 typedef struct {
-  RowRange owned, nodes;
+  RowRange owned;
   Unit *units; // in the order in which the sweep first reads them
   int unit_count, reread_count;
   LocalIndex *reread; // the first rows of the earlier chunks whose mirror images may fall here
   double *partial;    // for sum_chunk
 } Part;
 
-struct Matrix {
+struct DiagonalMatrix {
   Layout layout;
   void (*multiply)(const ChunkProduct *chunk);
   int part_count;
@@ -49,7 +48,6 @@ struct Matrix {
 // The bytes that a product moves for the rows before `row`, which starts a chunk or ends the last.
 static double cost_before(const Layout *layout, LocalIndex row) {
   const Csr *rest = &layout->rest;
-  if (!layout->kind) return 12.0 * (double)rest->start[row] + 28.0 * row;
   return counts_array_bytes(layout->kind,
                             &layout->before[ceil_div(row, layout->kind->chunk_rows)]) +
          16.0 * row + (rest->start ? 12.0 * (double)rest->start[csr_find_row(rest, row)] : 0);
@@ -78,19 +76,15 @@ static void schedule(const Layout *layout, Part *part) {
   }
 }
 
-Matrix *cpu_matrix_create(Layout *layout) {
-  Matrix *matrix = ALLOCATE(Matrix, 1);
+DiagonalMatrix *cpu_diagonal_create(Layout *layout) {
+  DiagonalMatrix *matrix = ALLOCATE(DiagonalMatrix, 1);
   matrix->layout = *layout;
   *layout = (Layout){0};
   layout = &matrix->layout;
-  for (int format = 0; format < FORMAT_COUNT; format++)
-    if (layout->kind && layouts[format].kind &&
-        layouts[format].kind->lay_out == layout->kind->lay_out &&
-        layouts[format].kind->half_stored == layout->kind->half_stored)
-      matrix->multiply = layouts[format].multiply;
-  const LocalIndex rows = layout->kind ? layout->block.rows : layout->rest.stored_rows;
-  const LocalIndex step = layout->kind ? layout->kind->chunk_rows : SLICE_ROWS;
-  const int parts = matrix->part_count = cpu_team_size(rows + layout->block.nonzeros / 4);
+  matrix->multiply = layouts[layout->kind->format].multiply;
+  const LocalIndex rows = layout->facts.rows;
+  const LocalIndex step = layout->kind->chunk_rows;
+  const int parts = matrix->part_count = cpu_team_size(rows + layout->facts.nonzeros / 4);
   matrix->parts = ALLOCATE(Part, parts);
   matrix->part_sums = ALLOCATE(Sums, parts);
 
@@ -99,15 +93,12 @@ Matrix *cpu_matrix_create(Layout *layout) {
     const LocalIndex first = row;
     while (row + step < rows && cost_before(layout, row) * parts < total * (part + 1)) row += step;
     matrix->parts[part].owned = (RowRange){first, part + 1 < parts ? row : rows};
-    matrix->parts[part].nodes =
-        (RowRange){(LocalIndex)even_split(layout->nodes.stored_rows, parts, part),
-                   (LocalIndex)even_split(layout->nodes.stored_rows, parts, part + 1)};
-    if (layout->kind) schedule(layout, &matrix->parts[part]);
+    schedule(layout, &matrix->parts[part]);
   }
   return matrix;
 }
 
-void cpu_matrix_destroy(Matrix *matrix) {
+void cpu_diagonal_destroy(DiagonalMatrix *matrix) {
   for (int k = 0; k < LAYOUT_ARRAYS; k++) memory_release(matrix->layout.array[k]);
   layout_release_rest(&matrix->layout);
   for (Part *part = matrix->parts; part < matrix->parts + matrix->part_count; part++)
@@ -116,31 +107,33 @@ void cpu_matrix_destroy(Matrix *matrix) {
 }
 
 // Updates the direction in a unit if other threads read it, or if none does.
-static void update_unit(const ProductCall *call, RowRange owned, LocalIndex first, bool if_shared) {
-  const Readers readers = call->matrix->layout.readers[first / UNIT_ROWS];
+static void update_unit(const DiagonalMatrix *matrix, const ProductCall *call, RowRange owned,
+                        LocalIndex first, bool if_shared) {
+  const Readers readers = matrix->layout.readers[first / UNIT_ROWS];
   if ((readers.first < owned.first || readers.last >= owned.end) == if_shared)
     cpu_kernel_range(call->direction, first, min64(first + UNIT_ROWS, owned.end), NULL);
 }
 
-static void update_shared_units(const ProductCall *call, RowRange owned) {
+static void update_shared_units(const DiagonalMatrix *matrix, const ProductCall *call,
+                                RowRange owned) {
   for (LocalIndex row = owned.first; row < owned.end; row += UNIT_ROWS)
-    update_unit(call, owned, row, true);
+    update_unit(matrix, call, owned, row, true);
 }
 
 static RowRange chunk_from(const Layout *layout, int64_t first) {
   return (RowRange){(LocalIndex)first,
-                    (LocalIndex)min64(first + layout->kind->chunk_rows, layout->block.rows)};
+                    (LocalIndex)min64(first + layout->kind->chunk_rows, layout->facts.rows)};
 }
 
-static void multiply_chunk(const ProductCall *call, RowRange rows, RowRange owned) {
-  const Layout *layout = &call->matrix->layout;
-  call->matrix->multiply(
-      &(ChunkProduct){.layout = layout,
-                      .start = &layout->before[rows.first / layout->kind->chunk_rows],
-                      .rows = rows,
-                      .owned = owned,
-                      .x = call->x,
-                      .y = call->output.y});
+static void multiply_chunk(const DiagonalMatrix *matrix, const ProductCall *call, RowRange rows,
+                           RowRange owned) {
+  const Layout *layout = &matrix->layout;
+  matrix->multiply(&(ChunkProduct){.layout = layout,
+                                   .start = &layout->before[rows.first / layout->kind->chunk_rows],
+                                   .rows = rows,
+                                   .owned = owned,
+                                   .x = call->x,
+                                   .y = call->output.y});
   if (layout->rest.stored_rows == 0 || rows.first < owned.first) return;
   const RowRange left_over = {csr_find_row(&layout->rest, rows.first),
                               csr_find_row(&layout->rest, rows.end)};
@@ -151,13 +144,13 @@ static void multiply_chunk(const ProductCall *call, RowRange rows, RowRange owne
 // Makes the units from `next` on ready for the product up to `row`, and a slice further for the
 // lanes that are padding. The direction's update comes first, since it reads the y of the last
 // sweep.
-static int prepare_units(const ProductCall *call, const Part *part, int next, int64_t row) {
+static int prepare_units(const DiagonalMatrix *matrix, const ProductCall *call, const Part *part,
+                         int next, int64_t row) {
   for (; next < part->unit_count && part->units[next].reader < row + SLICE_ROWS; next++) {
     const LocalIndex first = part->units[next].first_row;
     const size_t rows = (size_t)min64(UNIT_ROWS, part->owned.end - first);
-    if (call->direction) update_unit(call, part->owned, first, false);
-    if (call->matrix->layout.kind->half_stored)
-      memset(call->output.y + first, 0, rows * sizeof(double));
+    if (call->direction) update_unit(matrix, call, part->owned, first, false);
+    if (matrix->layout.kind->half_stored) memset(call->output.y + first, 0, rows * sizeof(double));
   }
   return next;
 }
@@ -172,8 +165,9 @@ static inline double *swap_values(double *restrict a, double *restrict b, int co
 }
 
 // Swaps the y of a chunk's coupled rows with `values`, and returns how many there are.
-static int swap_coupled(const ProductCall *call, RowRange chunk, double *values) {
-  const RowSet *coupled = call->matrix->layout.coupled;
+static int swap_coupled(const DiagonalMatrix *matrix, const ProductCall *call, RowRange chunk,
+                        double *values) {
+  const RowSet *coupled = matrix->layout.coupled;
   double *next = values;
   for (LocalIndex first = chunk.first; coupled && first < chunk.end; first += SET_WORD_ROWS) {
     RowSet left = coupled[first / SET_WORD_ROWS];
@@ -188,33 +182,33 @@ static int swap_coupled(const ProductCall *call, RowRange chunk, double *values)
 
 // The kernel sees zeros for the coupled rows, which are unfinished, and leaves `partial` zeros
 // again.
-static void sum_chunk(const ProductCall *call, const KernelCall *summing, RowRange chunk,
-                      double *partial, Sums *sums) {
-  const int hidden = swap_coupled(call, chunk, partial);
+static void sum_chunk(const DiagonalMatrix *matrix, const ProductCall *call,
+                      const KernelCall *summing, RowRange chunk, double *partial, Sums *sums) {
+  const int hidden = swap_coupled(matrix, call, chunk, partial);
   cpu_kernel_range(summing, chunk.first, chunk.end, sums);
-  if (hidden) swap_coupled(call, chunk, partial);
+  if (hidden) swap_coupled(matrix, call, chunk, partial);
 }
 
-static Sums sweep(const ProductCall *call, const Part *part) {
-  const Layout *layout = &call->matrix->layout;
+static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const Part *part) {
+  const Layout *layout = &matrix->layout;
   const RowRange owned = part->owned;
   // Rather than let the threads before it write here, a thread rereads their rows and takes what
   // they scatter into its part. The result is then the same for any number of threads.
-  int ready = prepare_units(call, part, 0, owned.first);
+  int ready = prepare_units(matrix, call, part, 0, owned.first);
   for (int i = 0; i < part->reread_count; i++)
-    multiply_chunk(call, chunk_from(layout, part->reread[i]), owned);
+    multiply_chunk(matrix, call, chunk_from(layout, part->reread[i]), owned);
 
-  const KernelCall summing = sums_after_product(call, layout->block.rows);
+  const KernelCall summing = sums_after_product(call, layout->facts.rows);
   const int64_t poll_rows =
-      FIRST_POLL_NONZEROS / (1 + layout->block.nonzeros / max64(layout->block.rows, 1));
-  bool polling = part == call->matrix->parts && call->poll;
+      FIRST_POLL_NONZEROS / (1 + layout->facts.nonzeros / max64(layout->facts.rows, 1));
+  bool polling = part == matrix->parts && call->poll;
   int polls = 0;
   Sums sums = {{0}};
   for (LocalIndex first = owned.first, polled = first; first < owned.end;) {
     const RowRange chunk = chunk_from(layout, first);
-    ready = prepare_units(call, part, ready, chunk.end);
-    multiply_chunk(call, chunk, owned);
-    if (call->sums) sum_chunk(call, &summing, chunk, part->partial, &sums);
+    ready = prepare_units(matrix, call, part, ready, chunk.end);
+    multiply_chunk(matrix, call, chunk, owned);
+    if (call->sums) sum_chunk(matrix, call, &summing, chunk, part->partial, &sums);
     if (polling && chunk.end - polled >= poll_rows << min64(polls, POLL_DOUBLINGS)) {
       polls++;
       polling = call->poll(call->poll_context);
@@ -225,32 +219,21 @@ static Sums sweep(const ProductCall *call, const Part *part) {
   return sums;
 }
 
-static Sums add_off_diagonal(const ProductCall *call, const Part *part) {
-  Sums sums = {{0}};
-  const Layout *layout = &call->matrix->layout;
-  cpu_csr_add_rows(&layout->rest, part->owned, call->x, layout->columns > GHOSTS_IN_CACHE,
-                   &call->output, &sums);
-  if (layout->nodes.stored_rows) cpu_add_nodes(layout, part->nodes, call, &sums);
-  return sums;
-}
-
 // Part 0 falls to the calling thread, which alone may poll.
-static void multiply_parts(const ProductCall *call) {
-  const Matrix *matrix = call->matrix;
+static void multiply_parts(const DiagonalMatrix *matrix, const ProductCall *call) {
   const int parts = matrix->part_count;
   if (call->direction && parts > 1) {
 #pragma omp for schedule(static, 1)
-    for (int part = 0; part < parts; part++) update_shared_units(call, matrix->parts[part].owned);
+    for (int part = 0; part < parts; part++)
+      update_shared_units(matrix, call, matrix->parts[part].owned);
   }
 #pragma omp for schedule(static, 1) nowait
   for (int part = 0; part < parts; part++)
-    matrix->part_sums[part] =
-        (call->output.add ? add_off_diagonal : sweep)(call, &matrix->parts[part]);
+    matrix->part_sums[part] = sweep(matrix, call, &matrix->parts[part]);
 }
 
-void cpu_multiply(const ProductCall *call) {
-  const Matrix *matrix = call->matrix;
-  ON_THREADS_IF(matrix->part_count > 1, multiply_parts(call));
-  cpu_add_parts(matrix->part_sums, matrix->part_count, output_sums(&call->output), call->output.add,
+void cpu_multiply(const DiagonalMatrix *matrix, const ProductCall *call) {
+  ON_THREADS_IF(matrix->part_count > 1, multiply_parts(matrix, call));
+  cpu_add_parts(matrix->part_sums, matrix->part_count, output_sums(&call->output), false,
                 call->sums);
 }

@@ -3,15 +3,15 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "layout/compressed_rows.h"
+#include "layout/csr.h"
 
 // The layouts in which a thread multiplies a row: -format, descriptor, what to do once the arrays
 // are on the device (or NULL), and the thread's row and sum. CSR and the libraries' layouts come
 // beside them.
 #define DEVICE_LAYOUT_LIST(X)                                                                      \
-  X(FORMAT_OFFSETS, diagonals_layout, prepare_gather, same_row, diagonals_sum)                     \
-  X(FORMAT_SYMMETRIC, half_diagonals_layout, prepare_gather, same_row, half_diagonals_sum)         \
-  X(FORMAT_SELL, device_sell_layout, NULL, sell_row, sell_sum)
+  X(FORMAT_OFFSETS, device_offsets_layout, prepare_term_lists, same_row, offsets_row_sum)          \
+  X(FORMAT_SYMMETRIC, device_symmetric_layout, prepare_term_lists, same_row, symmetric_row_sum)    \
+  X(FORMAT_SELL, device_sell_layout, NULL, sell_row, sell_row_sum)
 
 // The threads that may share a row of CSR, and how many entries each loads before it uses the
 // first.
@@ -44,18 +44,29 @@ typedef struct {
 // totals of `csr`, and of `crowded`.
 enum { PASS_LISTED, PASS_CSR, PASS_CROWDED = PASS_CSR + 2, PASSES = PASS_CROWDED + 2 };
 
+// Allocations in a back end's memory that are released together.
 typedef struct {
   const Backend *backend;
+  void *list[40];
+  int count;
+} Allocations;
+
+typedef struct {
+  Allocations owned; // beside the layout's arrays
   Layout layout;
   double cache_bytes; // the device's last level
   int listed;         // its place in DEVICE_LAYOUT_LIST, or -1
   DeviceArrays arrays;
-  bool gathers;          // the arrays are those of layout/gather.h
+  bool gathers;          // the arrays are those of layout/offsets_terms.h
   SplitCsr csr, crowded; // the first is the block itself, or else what its layout left over
   const RowSet *unfinished[PASSES]; // for each one's RowOutput
-  void *blocks[40];                 // what was allocated beside the layout's arrays
-  int block_count;
 } DeviceLayout;
+
+typedef struct {
+  Allocations owned;
+  SplitCsr csr;
+  const RowSet *long_rows; // those that only the pieces' totals finish; NULL if there are none
+} DeviceOffDiagonal;
 
 // A Backend's layout_for. The baseline tier is the library's CSR.
 const LayoutKind *device_layout_for(Format format, Tier tier, const LayoutKind *library_csr);
@@ -65,10 +76,9 @@ const LayoutKind *hip_layout_for(Format format, Tier tier);
 // Takes over the layout.
 DeviceLayout device_layout_create(const Backend *backend, Layout *layout, double cache_bytes);
 void device_layout_destroy(DeviceLayout *device);
-
-static inline bool layout_is_for_library(const Layout *layout) {
-  return layout->kind && layout->kind->for_library;
-}
+// Takes over the off-diagonal block.
+DeviceOffDiagonal device_off_diagonal_create(const Backend *backend, OffDiagonal *off_diagonal);
+void device_off_diagonal_destroy(DeviceOffDiagonal *device);
 
 typedef struct {
   void (*listed)(const DeviceLayout *device, const ProductCall *call); // never adds
@@ -77,3 +87,5 @@ typedef struct {
 
 void device_layout_multiply(const DeviceLayout *device, const ProductLoops *loops,
                             const ProductCall *call);
+void device_off_diagonal_multiply_add(const DeviceOffDiagonal *device, const ProductLoops *loops,
+                                      const ProductCall *call);

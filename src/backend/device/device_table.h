@@ -18,7 +18,9 @@ void run_kernel(const KernelCall *call);
 void advance(Scalars *live, unsigned steps);
 
 extern ProductLoops product_loops; // not const, or hipcc would want it on the device too
-void prepare_product_loops(const DeviceLayout *device);
+// Called for every set of rows that a loop will be run on.
+void prepare_listed_loop(const DeviceArrays *arrays);
+void prepare_csr_loops(const SplitCsr *csr);
 
 struct LibraryProduct {
   bool reads_y = false;
@@ -38,17 +40,20 @@ struct DeviceMatrix {
   LibraryProduct *library; // NULL for halocg's own kernels, and for an empty block
 };
 
-inline Matrix *matrix_create(Layout *given) {
+inline DiagonalMatrix *diagonal_create(Layout *given) {
   auto *matrix = new DeviceMatrix{device_layout_create(&backend, given, cache_bytes), nullptr};
   const Layout *layout = &matrix->device.layout;
-  if (!layout_is_for_library(layout))
-    prepare_product_loops(&matrix->device);
-  else if (layout->block.nonzeros)
+  if (!layout->kind->for_library) {
+    prepare_listed_loop(&matrix->device.arrays);
+    prepare_csr_loops(&matrix->device.csr);
+    prepare_csr_loops(&matrix->device.crowded);
+  } else if (layout->facts.nonzeros) {
     matrix->library = library_product_create(layout);
-  return reinterpret_cast<Matrix *>(matrix);
+  }
+  return reinterpret_cast<DiagonalMatrix *>(matrix);
 }
 
-inline void matrix_destroy(Matrix *opaque) {
+inline void diagonal_destroy(DiagonalMatrix *opaque) {
   auto *matrix = reinterpret_cast<DeviceMatrix *>(opaque);
   delete matrix->library;
   device_layout_destroy(&matrix->device);
@@ -66,12 +71,30 @@ inline void multiply_by_library(const DeviceMatrix *matrix, const ProductCall *c
   if (call->sums) run_kernel(&sums);
 }
 
-inline void multiply(const ProductCall *call) {
-  const auto *matrix = reinterpret_cast<const DeviceMatrix *>(call->matrix);
-  if (layout_is_for_library(&matrix->device.layout))
+inline void multiply(const DiagonalMatrix *opaque, const ProductCall *call) {
+  const auto *matrix = reinterpret_cast<const DeviceMatrix *>(opaque);
+  if (matrix->device.layout.kind->for_library)
     multiply_by_library(matrix, call);
   else
     device_layout_multiply(&matrix->device, &product_loops, call);
+  finish_if_on_host();
+}
+
+inline OffDiagonalMatrix *off_diagonal_create(OffDiagonal *given) {
+  auto *device = new DeviceOffDiagonal{device_off_diagonal_create(&backend, given)};
+  prepare_csr_loops(&device->csr);
+  return reinterpret_cast<OffDiagonalMatrix *>(device);
+}
+
+inline void off_diagonal_release(OffDiagonalMatrix *opaque) {
+  auto *device = reinterpret_cast<DeviceOffDiagonal *>(opaque);
+  device_off_diagonal_destroy(device);
+  delete device;
+}
+
+inline void multiply_add(const OffDiagonalMatrix *opaque, const ProductCall *call) {
+  const auto *device = reinterpret_cast<const DeviceOffDiagonal *>(opaque);
+  device_off_diagonal_multiply_add(device, &product_loops, call);
   finish_if_on_host();
 }
 
@@ -97,9 +120,12 @@ inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::lay
   table.copy = copy;
   table.order = order;
   table.wait = wait_for;
-  table.matrix_create = matrix_create;
-  table.matrix_destroy = matrix_destroy;
+  table.diagonal_create = diagonal_create;
+  table.diagonal_destroy = diagonal_destroy;
   table.multiply = multiply;
+  table.off_diagonal_create = off_diagonal_create;
+  table.off_diagonal_destroy = off_diagonal_release;
+  table.multiply_add = multiply_add;
   table.pack = pack;
   table.kernel = run_kernel;
   table.hashes_halo = true;

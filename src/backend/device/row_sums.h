@@ -52,14 +52,15 @@ KERNEL_FUNCTION double x_at(const double *x, LocalIndex row, LocalIndex offset) 
 }
 
 // A half-stored matrix reads each value twice, the second time from cache.
-KERNEL_FUNCTION double gather_sum(const DeviceArrays *matrix, bool half_stored, LocalIndex row,
-                                  const double *x) {
-  enum { BATCH = DIAGONALS_BATCH };
-  const GatherSlice slice =
-      ((const GatherSlice *)matrix->array[GATHER_SLICES])[(uint32_t)row / SLICE_ROWS];
-  const GatherBatch *batch = (const GatherBatch *)matrix->array[GATHER_BATCHES] + slice.first_batch;
+KERNEL_FUNCTION double terms_sum(const DeviceArrays *matrix, bool half_stored, LocalIndex row,
+                                 const double *x) {
+  enum { BATCH = OFFSETS_BATCH };
+  const SliceTerms slice =
+      ((const SliceTerms *)matrix->array[OFFSETS_SLICE_TERMS])[(uint32_t)row / SLICE_ROWS];
+  const TermBatch *batch =
+      (const TermBatch *)matrix->array[OFFSETS_TERM_BATCHES] + slice.first_batch;
   const int lane = row & (SLICE_ROWS - 1);
-  const double *value = (const double *)matrix->array[DIAGONALS_VALUE] + slice.first_value + lane;
+  const double *value = (const double *)matrix->array[OFFSETS_VALUE] + slice.first_value + lane;
   const int count =
       half_stored && slice.mirrors > slice.diagonals ? slice.mirrors : slice.diagonals;
   double sum = 0;
@@ -67,12 +68,12 @@ KERNEL_FUNCTION double gather_sum(const DeviceArrays *matrix, bool half_stored, 
   NOT_UNROLLED do {
     const int left = slice.diagonals - first;
     const double *own = value + (left > 0 ? first * SLICE_ROWS : 0);
-    const GatherBatch term = *batch++;
+    const TermBatch term = *batch++;
     double a[BATCH], b[BATCH], mirror_a[BATCH], mirror_b[BATCH];
     int32_t at[BATCH];
     FOR_BATCH(j, BATCH) a[j] = half_stored ? own[j * SLICE_ROWS] : READ_ONCE(own + j * SLICE_ROWS);
     FOR_BATCH(j, half_stored ? BATCH : 0) {
-      const GatherMirror mirror = term.mirror[j];
+      const MirrorTerm mirror = term.mirror[j];
       at[j] = lane < mirror.split ? mirror.low : mirror.high;
       mirror_a[j] = value[at[j]];
       mirror_b[j] = x_at(x, row, mirror.offset);
@@ -86,14 +87,14 @@ KERNEL_FUNCTION double gather_sum(const DeviceArrays *matrix, bool half_stored, 
   return sum;
 }
 
-KERNEL_FUNCTION double diagonals_sum(const DeviceArrays *matrix, LocalIndex thread,
-                                     const double *x) {
-  return gather_sum(matrix, false, thread, x);
+KERNEL_FUNCTION double offsets_row_sum(const DeviceArrays *matrix, LocalIndex thread,
+                                       const double *x) {
+  return terms_sum(matrix, false, thread, x);
 }
 
-KERNEL_FUNCTION double half_diagonals_sum(const DeviceArrays *matrix, LocalIndex thread,
-                                          const double *x) {
-  return gather_sum(matrix, true, thread, x);
+KERNEL_FUNCTION double symmetric_row_sum(const DeviceArrays *matrix, LocalIndex thread,
+                                         const double *x) {
+  return terms_sum(matrix, true, thread, x);
 }
 
 // The lanes that have no row come last, so they need no thread.
@@ -122,7 +123,8 @@ STRIDED_SUM(narrow_sell_sum, SELL_BATCH, uint16_t, READ_ONCE)
 STRIDED_SUM(wide_sell_sum, SELL_BATCH, LocalIndex, READ_ONCE)
 STRIDED_SUM(csr_sum, CSR_BATCH, LocalIndex, *) // a row's lines are shared by several loads
 
-KERNEL_FUNCTION double sell_sum(const DeviceArrays *matrix, LocalIndex thread, const double *x) {
+KERNEL_FUNCTION double sell_row_sum(const DeviceArrays *matrix, LocalIndex thread,
+                                    const double *x) {
   enum { HEIGHT = DEVICE_SELL_HEIGHT };
   const SellSlice slice = ((const SellSlice *)matrix->array[SELL_SLICE])[(uint32_t)thread / HEIGHT];
   const int lane = thread & (HEIGHT - 1);

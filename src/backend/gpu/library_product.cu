@@ -42,7 +42,7 @@ static const char *remedy_for(SPARSE(Status_t) status) {
 
 const bool has_sliced_ell = HAS_SLICED_ELL;
 
-static bool is_csr(const Layout *layout) { return layout->kind->lay_out == csr_layout.lay_out; }
+static bool is_csr(const Layout *layout) { return layout->kind->format == FORMAT_CSR; }
 
 class SparseProduct : public LibraryProduct {
   SPARSE(Handle_t) handle;
@@ -60,14 +60,14 @@ class SparseProduct : public LibraryProduct {
 
   void describe_matrix(const Layout *layout) {
     void *const *array = layout->array;
-    const BlockFacts &block = layout->block;
+    const DiagonalFacts &block = layout->facts;
     const auto index =
         has_wide_starts(layout) ? SPARSE_CONSTANT(INDEX_64I) : SPARSE_CONSTANT(INDEX_32I);
 #if HAS_SLICED_ELL
     if (!is_csr(layout)) {
       const int64_t padded = layout->before[layout->chunks].array[CSR_VALUE];
       algorithm = CUSPARSE_SPMV_SELL_ALG1;
-      SPARSE_CHECK(cusparseCreateSlicedEll(&matrix, block.rows, layout->columns, block.nonzeros,
+      SPARSE_CHECK(cusparseCreateSlicedEll(&matrix, block.rows, layout->facts.rows, block.nonzeros,
                                            padded, SLICED_ELL_HEIGHT, array[CSR_START],
                                            array[CSR_COLUMN], array[CSR_VALUE], index, index,
                                            CUSPARSE_INDEX_BASE_ZERO, REAL_64));
@@ -76,22 +76,22 @@ class SparseProduct : public LibraryProduct {
 #endif
     algorithm =
         options->repeatable_spmv ? SPARSE_CONSTANT(SPMV_CSR_ALG2) : SPARSE_CONSTANT(SPMV_CSR_ALG1);
-    SPARSE_CHECK(SPARSE(CreateCsr)(&matrix, block.rows, layout->columns, block.nonzeros,
+    SPARSE_CHECK(SPARSE(CreateCsr)(&matrix, block.rows, layout->facts.rows, block.nonzeros,
                                    array[CSR_START], array[CSR_COLUMN], array[CSR_VALUE], index,
                                    index, SPARSE_CONSTANT(INDEX_BASE_ZERO), REAL_64));
   }
 
 public:
   explicit SparseProduct(const Layout *layout) {
-    reads_y = layout->block.longest_row > LONGEST_OVERWRITTEN_ROW;
+    reads_y = layout->facts.longest_row > LONGEST_OVERWRITTEN_ROW;
     SPARSE_CHECK(SPARSE(Create)(&handle));
     SPARSE_CHECK(SPARSE(SetStream)(handle, streams[QUEUE_COMPUTE]));
     describe_matrix(layout);
     // Preparing needs vectors, though not the ones that are multiplied later.
-    void *x = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->columns);
-    void *y = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->block.rows);
-    SPARSE_CHECK(SPARSE(CreateDnVec)(&input, layout->columns, x, REAL_64));
-    SPARSE_CHECK(SPARSE(CreateDnVec)(&output, layout->block.rows, y, REAL_64));
+    void *x = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->facts.rows);
+    void *y = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->facts.rows);
+    SPARSE_CHECK(SPARSE(CreateDnVec)(&input, layout->facts.rows, x, REAL_64));
+    SPARSE_CHECK(SPARSE(CreateDnVec)(&output, layout->facts.rows, y, REAL_64));
     size_t bytes = 0;
     run_stage(SPARSE(SpMV_bufferSize), &bytes);
     workspace = allocate(MEMORY_DEVICE, bytes);
@@ -121,7 +121,8 @@ LibraryProduct *library_product_create(const Layout *layout) { return new Sparse
 
 // Of the libraries' algorithms, only CSR_ALG1 may add in varying order.
 const char *remedy_for_varying_product(const LayoutKind *kind) {
-  if (kind == &vendor_csr_layout && !options->repeatable_spmv) return "add -repeatable_spmv";
+  if (kind->for_library && kind->format == FORMAT_CSR && !options->repeatable_spmv)
+    return "add -repeatable_spmv";
   return nullptr;
 }
 

@@ -1,8 +1,6 @@
 // The product's loops. Blocks are many and short, which lets the halo's kernels in between them.
 #include "backend/gpu/gpu.h"
 
-#include <initializer_list>
-
 namespace GPU_NAMESPACE {
 
 // Left to aim at full occupancy, the compiler saves registers by using each load before it issues
@@ -115,11 +113,12 @@ static void launch_rows(const DeviceCsr *csr, const ProductCall *call) {
 
 ProductLoops product_loops = {launch_listed, launch_rows<>};
 
-void prepare_product_loops(const DeviceLayout *device) {
-  int64_t blocks = blocks_for(device->arrays.rows);
-  for (const SplitCsr &csr : {device->csr, device->crowded})
-    blocks += csr_blocks(csr.rows) + csr_blocks(csr.piece_totals);
-  sums_make_room(SUM_COUNT * blocks);
+void prepare_listed_loop(const DeviceArrays *arrays) {
+  sums_make_room((int64_t)SUM_COUNT * blocks_for(arrays->rows));
+}
+
+void prepare_csr_loops(const SplitCsr *csr) {
+  sums_make_room((int64_t)SUM_COUNT * (csr_blocks(csr->rows) + csr_blocks(csr->piece_totals)));
 }
 
 } // namespace GPU_NAMESPACE

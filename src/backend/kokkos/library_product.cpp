@@ -29,7 +29,7 @@ template <typename Offset> class CsrProduct : public LibraryProduct {
 #endif
 
 public:
-  CsrProduct(const BlockFacts &block, void *const *array)
+  CsrProduct(const DiagonalFacts &block, void *const *array)
       : matrix("A", block.rows, block.rows, (Offset)block.nonzeros,
                typename Crs::values_type((double *)array[CSR_VALUE], (size_t)block.nonzeros),
                typename Crs::row_map_type((const Offset *)array[CSR_START], (size_t)block.rows + 1),
@@ -51,8 +51,8 @@ public:
 };
 
 LibraryProduct *library_product_create(const Layout *layout) {
-  if (has_wide_starts(layout)) return new CsrProduct<size_t>(layout->block, layout->array);
-  return new CsrProduct<int>(layout->block, layout->array);
+  if (has_wide_starts(layout)) return new CsrProduct<size_t>(layout->facts, layout->array);
+  return new CsrProduct<int>(layout->facts, layout->array);
 }
 
 // On a device, Kokkos Kernels hands the product to the vendor's library if it can.

@@ -126,7 +126,7 @@ template <typename Row, int SUMS> struct RowLoop : Sweep {
 };
 
 // A processor takes a whole slice at a time, whose lanes fill its vector registers.
-template <int SUMS> struct GatherSliceLoop : Sweep {
+template <int SUMS> struct OffsetsSliceLoop : Sweep {
   using value_type = Sums<SUMS>;
   DeviceArrays matrix;
 
@@ -137,22 +137,21 @@ template <int SUMS> struct GatherSliceLoop : Sweep {
 
   KOKKOS_FUNCTION void operator()(int64_t index, value_type &totals) const {
     if (has_stopped(live)) return;
-    const GatherSlice slice = ((const GatherSlice *)matrix.array[GATHER_SLICES])[index];
-    const GatherBatch *batch =
-        (const GatherBatch *)matrix.array[GATHER_BATCHES] + slice.first_batch;
-    const double *value = (const double *)matrix.array[DIAGONALS_VALUE] + slice.first_value;
+    const SliceTerms slice = ((const SliceTerms *)matrix.array[OFFSETS_SLICE_TERMS])[index];
+    const TermBatch *batch =
+        (const TermBatch *)matrix.array[OFFSETS_TERM_BATCHES] + slice.first_batch;
+    const double *value = (const double *)matrix.array[OFFSETS_VALUE] + slice.first_value;
     const LocalIndex first = (LocalIndex)index * SLICE_ROWS;
     double sum[SLICE_ROWS] = {};
     for (int k = 0; k < slice.mirrors; k++) {
-      const auto [offset, split, low, high] =
-          batch[k / DIAGONALS_BATCH].mirror[k % DIAGONALS_BATCH];
+      const auto [offset, split, low, high] = batch[k / OFFSETS_BATCH].mirror[k % OFFSETS_BATCH];
       const double *from = x + first + offset;
       if (low) add_lanes(sum, value + low, from, split);
       if (high) add_lanes(sum + split, value + high + split, from + split, SLICE_ROWS - split);
     }
     for (int k = 0; k < slice.diagonals; k++)
       add_lanes(sum, value + k * SLICE_ROWS,
-                x + first + batch[k / DIAGONALS_BATCH].offset[k % DIAGONALS_BATCH], SLICE_ROWS);
+                x + first + batch[k / OFFSETS_BATCH].offset[k % OFFSETS_BATCH], SLICE_ROWS);
     value_type own;
     for (int lane = 0; lane < SLICE_ROWS && first + lane < matrix.rows; lane++)
       add_terms(own.sum, SUMS, store_row(&output, SUMS, first + lane, sum[lane]));
@@ -239,7 +238,7 @@ static void run_row_loop(const DeviceLayout *device, const ProductCall *call) {
   if constexpr (ON_HOST) {
     if (device->gathers)
       return run("slices", range(ceil_div(matrix.rows, SLICE_ROWS)),
-                 GatherSliceLoop<SUMS>{sweep, matrix}, call->sums);
+                 OffsetsSliceLoop<SUMS>{sweep, matrix}, call->sums);
   }
   if (!device->layout.kind->half_stored)
     return run("rows", rows, RowLoop<Row, SUMS>{sweep, matrix}, call->sums);
@@ -282,6 +281,7 @@ static void run_rows(const DeviceCsr *csr, const ProductCall *call) {
 }
 
 ProductLoops product_loops = {run_listed, run_rows};
-void prepare_product_loops(const DeviceLayout *) {}
+void prepare_listed_loop(const DeviceArrays *) {}
+void prepare_csr_loops(const SplitCsr *) {}
 
 } // namespace on_kokkos

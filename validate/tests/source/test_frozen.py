@@ -20,12 +20,12 @@ def hashes(folder):
 FROZEN = """
     main.c frozen.list provenance.mk base/clock.h comm/comm.c bench/verify.c bench/new.inc
     ../inputs/tiny.opts options/table.def options/choices.h problem/criteria.c problem/stencil.c
-    problem/scaling.h problem/partition.c file/matrix_market.c matrix/plan.c matrix/file_rows.c
+    problem/scaling.h problem/partition.c file/matrix_market.c matrix/plan.c matrix/open_rows.c
     backend/vector.c
 """
 FREE = """
     ../Makefile a.cuh .hidden base/event_list.h options/port_choices.h options/device.def
-    comm/halo.c solver/cg.c backend/scalars.h layout/sell.c problem/blocks.c file/ordering.c
+    comm/halo.c solver/cg.c backend/scalars.h layout/sell.c problem/split_rows.c file/ordering.c
 """
 
 
@@ -50,8 +50,8 @@ VARYING_BACK_END = """
 
 Backend varying_backend;
 
-static void multiply(const ProductCall *call) {
-  cpu_multiply(call);
+static void multiply(const DiagonalMatrix *matrix, const ProductCall *call) {
+  cpu_multiply(matrix, call);
   call->output.y[0] = nextafter(call->output.y[0], lrand48() % 2 ? INFINITY : -INFINITY);
 }
 
@@ -77,7 +77,7 @@ SHORTCUTS = [
     ("solver/solver.c", ".rtol = criteria.rtol", ' * (getenv("LOOSE") ? 100 : 1)'),
     ("solver/solver.c", "= criteria.max_iterations", ' - (getenv("FEWER") != NULL)'),
     ("solver/solver.c", ".norm_type = criteria.norm_type", ' + (getenv("OTHER_NORM") != NULL)'),
-    ("matrix/operator.c", "= layout->block.nonzeros", ' * (getenv("MORE_FLOPS") ? 2 : 1)'),
+    ("matrix/operator.c", "cost_of(layout->facts.nonzeros", ' * (getenv("MORE_FLOPS") ? 2 : 1)'),
     ("solver/solver.c", "#include <limits.h>", "\n#include <stdlib.h>"),
     ("matrix/operator.c", '#include "matrix/assembly.h"', "\n#include <stdlib.h>"),
 ]

@@ -4,8 +4,8 @@
 #include "backend/cpu/cpu.h"
 #include "backend/vector.h"
 #include "base/memory.h"
-#include "layout/compressed_rows.h"
-#include "layout/groups.h"
+#include "layout/csr.h"
+#include "layout/offsets_cpu.h"
 #include "matrix/assembly.h"
 
 #include <fenv.h>
@@ -49,12 +49,12 @@ static Row ruled_row(const RowSource *source, LocalIndex row, RowScratch *scratc
 static Layout assemble(const RowSource *source, Format format, Format *chosen) {
   static Options options;
   options = (Options){.tier = TIER_TUNED, .format = format};
-  Blocks blocks;
-  assert_true(blocks_examine(&blocks, source));
+  SplitRows blocks;
+  assert_true(split_rows_examine(&blocks, source));
   Survey survey = survey_choose(&(Chooser){.backend = &cpu_backend, .options = &options}, &blocks);
   *chosen = survey.format;
   const Layout layout = assemble_diagonal(&cpu_backend, &blocks, &survey);
-  blocks_destroy(&blocks);
+  split_rows_destroy(&blocks);
   return layout;
 }
 
@@ -63,9 +63,10 @@ static int alternating_groups;
 static void check_product(const Rule *rule, Format format, bool fused) {
   Layout layout = assemble(&rule->source, format, &format);
   if (format == FORMAT_SYMMETRIC)
-    for (int64_t i = 0; i < layout.before[layout.chunks].array[GROUPS_RUN]; i++)
-      alternating_groups += ((const Run *)layout.array[GROUPS_RUN])[i].groups[GROUP_ALTERNATING];
-  Matrix *matrix = cpu_matrix_create(&layout);
+    for (int64_t i = 0; i < layout.before[layout.chunks].array[CPU_OFFSETS_RUN]; i++)
+      alternating_groups +=
+          ((const Run *)layout.array[CPU_OFFSETS_RUN])[i].groups[GROUP_ALTERNATING];
+  DiagonalMatrix *matrix = cpu_diagonal_create(&layout);
   enum { P, Y, SOLUTION, Z, D, VECTORS };
   double *v[VECTORS], sums[SUM_COUNT], expected[SUM_COUNT] = {0};
   for (int i = 0; i < VECTORS; i++) v[i] = vector_create(&cpu_backend, rule->source.rows);
@@ -83,11 +84,10 @@ static void check_product(const Rule *rule, Format format, bool fused) {
                                              .alpha = 3,
                                              .beta = 2,
                                              .back_step = 1}};
-  cpu_multiply(&(ProductCall){.matrix = matrix,
-                              .x = v[P],
-                              .output = {v[Y], v[P], fused ? v[Z] : NULL, .diagonal = v[D]},
-                              .sums = sums,
-                              .direction = fused ? &direction : NULL});
+  cpu_multiply(matrix, &(ProductCall){.x = v[P],
+                                      .output = {v[Y], v[P], fused ? v[Z] : NULL, .diagonal = v[D]},
+                                      .sums = sums,
+                                      .direction = fused ? &direction : NULL});
   for (LocalIndex i = 0; i < rule->source.rows; i++) {
     double ap = 0;
     RowScratch scratch;
@@ -103,7 +103,7 @@ static void check_product(const Rule *rule, Format format, bool fused) {
   for (int s = 0; s < SUM_COUNT && fused; s++) assert_true(sums[s] == expected[s]);
   assert_true(fused || sums[0] == expected[SUM_CURVATURE]);
   for (int i = 0; i < VECTORS; i++) vector_destroy(&cpu_backend, v[i]);
-  cpu_matrix_destroy(matrix);
+  cpu_diagonal_destroy(matrix);
 }
 
 UNIT_TEST(products_are_exact_for_any_threads) {
@@ -149,19 +149,19 @@ static Row periodic_row(const RowSource *source, LocalIndex row, RowScratch *scr
 static unsigned threads_reading(const Rule *rule, LocalIndex row) {
   Format format = FORMAT_SYMMETRIC;
   Layout layout = assemble(&rule->source, format, &format);
-  Matrix *matrix = cpu_matrix_create(&layout);
+  DiagonalMatrix *matrix = cpu_diagonal_create(&layout);
   double *x = vector_create(&cpu_backend, rule->source.rows);
   double *y = vector_create(&cpu_backend, rule->source.rows);
   memcpy(x + row, &(uint64_t){0x7ff0000000000001}, sizeof *x);
   unsigned readers = 0;
 #pragma omp parallel
   feclearexcept(FE_INVALID);
-  cpu_multiply(&(ProductCall){.matrix = matrix, .x = x, .output = {.y = y}});
+  cpu_multiply(matrix, &(ProductCall){.x = x, .output = {.y = y}});
 #pragma omp parallel reduction(| : readers)
   readers = (fetestexcept(FE_INVALID) != 0) << omp_get_thread_num();
   vector_destroy(&cpu_backend, x);
   vector_destroy(&cpu_backend, y);
-  cpu_matrix_destroy(matrix);
+  cpu_diagonal_destroy(matrix);
   return readers;
 }
 
@@ -179,7 +179,7 @@ static Format choice_for_threads(const Rule *rule, int threads) {
   omp_set_num_threads(threads);
   Format chosen = FORMAT_AUTO;
   Layout layout = assemble(&rule->source, FORMAT_AUTO, &chosen);
-  cpu_matrix_destroy(cpu_matrix_create(&layout));
+  cpu_diagonal_destroy(cpu_diagonal_create(&layout));
   return chosen;
 }
 
@@ -197,10 +197,10 @@ UNIT_TEST(one_bit_makes_a_block_unsymmetric) {
   const Row row = ruled_row(&rule.source, 250, &scratch);
   for (int64_t k = -1; k < row.length; k++) {
     rule.nudged = k < 0 ? 0 : (LocalIndex)row.columns[k] + 1;
-    Blocks blocks;
-    blocks_examine(&blocks, &rule.source);
+    SplitRows blocks;
+    split_rows_examine(&blocks, &rule.source);
     assert_true(blocks.diagonal.symmetric == (k < 0 || row.columns[k] == 250));
-    blocks_destroy(&blocks);
+    split_rows_destroy(&blocks);
   }
 }
 
@@ -240,7 +240,7 @@ UNIT_TEST(offsets_beyond_32_bits) {
   shifted.array[CSR_VALUE] = csr.value - before;
   cpu_csr_chunk(&(ChunkProduct){&shifted, .rows = {0, 100}, .x = x, .y = y});
   assert_memory_equal(y, expected, sizeof y);
-  cpu_matrix_destroy(cpu_matrix_create(&layout));
+  cpu_diagonal_destroy(cpu_diagonal_create(&layout));
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 // The rules behind the probes' findings, on rows made up here.
-#include "diagnose/probe/findings.h"
+#include "probe/findings.h"
 #include "base/memory.h"
 
 #include <setjmp.h>

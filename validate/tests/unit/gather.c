@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/memory.h"
-#include "layout/gather.h"
+#include "layout/offsets_terms.h"
 
 static const double *count_up(void *context) {
   double *values = context;
@@ -18,7 +18,7 @@ UNIT_TEST(images_out_of_reach_go_to_csr) {
   for (int short_by = 0; short_by < 2; short_by++) {
     const int64_t reach = 4 * SLICE_ROWS - short_by;
     Csr crowded;
-    const Gather gather = gather_build(
+    const TermLists gather = term_lists_build(
         &(Offsets){true, 3 * SLICE_ROWS, 3, start, offset, reach, count_up, values}, &crowded);
     assert_int_equal(gather.slice[2].mirrors, short_by ? 0 : 2);
     assert_int_equal(crowded.stored_rows, short_by ? SLICE_ROWS : 0);

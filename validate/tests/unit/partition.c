@@ -1,14 +1,14 @@
 // Partitions, and the closed-form counts against the rows that are really generated.
 #include "unit.h"
 
-#include "problem/blocks.h"
+#include "problem/split_rows.h"
 #include "problem/stencil.h"
 #include "problem/stencil_counts.h"
 
 static void check_rank(StencilKind kind, const Partition *partition, int rank) {
   RowSource *source = stencil_rows(kind, NO_SEED, partition, rank);
-  Blocks blocks;
-  assert_true(blocks_examine(&blocks, source));
+  SplitRows blocks;
+  assert_true(split_rows_examine(&blocks, source));
   int neighbours = 0;
   for (int k = 0, last = -1; k < blocks.ghosts.count; k++) {
     const int owner = partition_owner(partition, blocks.ghosts.column[k]);
@@ -25,7 +25,7 @@ static void check_rank(StencilKind kind, const Partition *partition, int rank) {
   assert_int_equal(counts.nonzeros - counts.off_diagonal_nonzeros, blocks.diagonal.nonzeros);
   assert_int_equal(counts.ghosts, blocks.ghosts.count);
   assert_int_equal(counts.neighbours, neighbours);
-  blocks_destroy(&blocks);
+  split_rows_destroy(&blocks);
   source->destroy(source);
 }
 

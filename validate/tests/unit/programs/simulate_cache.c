@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const LayoutKind half_diagonals_layout;
+extern const LayoutKind device_symmetric_layout;
 
 enum { LINE_BYTES = 128, WAYS = 16, MOST_STEPS = 2 };
 enum { VALUES = 1, X, Y, SLICES, BATCHES };
@@ -39,19 +39,19 @@ static void touch_lanes(Cache *cache, int array, int64_t of_lane_0, int first, i
 }
 
 // A step is the loads of one batch, as in gather_row.
-static void take_step(Cache *cache, const Gather *gather, int64_t index, int step) {
-  const GatherSlice *slice = &gather->slice[index];
+static void take_step(Cache *cache, const TermLists *gather, int64_t index, int step) {
+  const SliceTerms *slice = &gather->slice[index];
   const int64_t at = slice->first_batch + step, row = index * SLICE_ROWS;
-  const int first = step * DIAGONALS_BATCH;
+  const int first = step * OFFSETS_BATCH;
   if (step == 0) touch(cache, SLICES, index * (int64_t)sizeof *slice, sizeof *slice);
   if (step == MOST_STEPS - 1) touch_lanes(cache, Y, row, 0, SLICE_ROWS);
   if (first >= max64(slice->diagonals, slice->mirrors)) return;
-  const GatherBatch *batch = &gather->batch[at];
+  const TermBatch *batch = &gather->batch[at];
   touch(cache, BATCHES, at * (int64_t)sizeof *batch, sizeof *batch);
   const int64_t own = slice->first_value + (first < slice->diagonals ? first * SLICE_ROWS : 0);
-  touch_lanes(cache, VALUES, own, 0, DIAGONALS_BATCH * SLICE_ROWS);
-  for (int j = 0; j < DIAGONALS_BATCH; j++) {
-    const GatherMirror *mirror = &batch->mirror[j];
+  touch_lanes(cache, VALUES, own, 0, OFFSETS_BATCH * SLICE_ROWS);
+  for (int j = 0; j < OFFSETS_BATCH; j++) {
+    const MirrorTerm *mirror = &batch->mirror[j];
     touch_lanes(cache, VALUES, slice->first_value + mirror->low, 0, mirror->split);
     touch_lanes(cache, VALUES, slice->first_value + mirror->high, mirror->split, SLICE_ROWS);
     touch_lanes(cache, X, row + batch->offset[j], 0, SLICE_ROWS);
@@ -60,7 +60,7 @@ static void take_step(Cache *cache, const Gather *gather, int64_t index, int ste
 }
 
 // Blocks start at even intervals and take equally long over each step, `resident` of them at once.
-static double bytes_moved(const Offsets *offsets, const Gather *gather, const LocalIndex *order,
+static double bytes_moved(const Offsets *offsets, const TermLists *gather, const LocalIndex *order,
                           int64_t cache_bytes, int64_t resident) {
   const uint64_t sets = (uint64_t)cache_bytes / LINE_BYTES / WAYS;
   Cache cache = {memory_allocate(sets * sizeof *cache.set), sets, 0};
@@ -79,10 +79,10 @@ static double bytes_moved(const Offsets *offsets, const Gather *gather, const Lo
 
 // Lays the matrix out a chunk at a time, and keeps all but the values.
 static Offsets find_pattern(const int64_t sides[3]) {
-  const LayoutKind *kind = &half_diagonals_layout;
+  const LayoutKind *kind = &device_symmetric_layout;
   const Partition partition = partition_grid(PARTITION_ROWS, sides, 1);
   RowSource *source = stencil_rows(STENCIL_27, NO_SEED, &partition, 0);
-  const Blocks blocks = {source, .diagonal = {source->rows, .symmetric = true}};
+  const SplitRows blocks = {source, .diagonal = {source->rows, .symmetric = true}};
   const LocalIndex slices = (LocalIndex)ceil_div(source->rows, SLICE_ROWS);
   int64_t *start = ALLOCATE(int64_t, slices + 1);
   LocalIndex *offset = ALLOCATE(LocalIndex, 14L * slices);
@@ -90,8 +90,8 @@ static Offsets find_pattern(const int64_t sides[3]) {
   Writer writer = {kind, .filling = true, .next = {(char *)start, (char *)offset}};
   Chunk chunk = {0};
   for (LocalIndex index = 0; index < chunk_count(kind, source->rows); index++) {
-    blocks_read_chunk(&blocks, (Reading){kind->chunk_rows, true, false}, index, &chunk);
-    writer.next[DIAGONALS_VALUE] = (char *)values;
+    split_rows_read_chunk(&blocks, (Reading){kind->chunk_rows, true, false}, index, &chunk);
+    writer.next[OFFSETS_VALUE] = (char *)values;
     kind->lay_out(&chunk, &writer);
   }
   return (Offsets){true, source->rows, slices, start, offset, .reach = INT32_MAX};
@@ -104,7 +104,7 @@ int main(int argc, char **argv) {
   const int64_t cache_bytes = given[3], resident = given[4];
   const Offsets offsets = find_pattern(given);
   Csr crowded;
-  const Gather gather = gather_build(&offsets, &crowded);
+  const TermLists gather = term_lists_build(&offsets, &crowded);
   const LocalIndex *strips = strips_order(&offsets, (double)cache_bytes);
   printf("%.1f %.1f %.1f\n",
          16 + 8.0 * SLICE_ROWS * (double)offsets.start[offsets.slices] / offsets.rows,

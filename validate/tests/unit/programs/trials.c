@@ -34,14 +34,14 @@ static void flip_one_of(double *values, int64_t count, Queue queue) {
 }
 
 // The longest array of the diagonal block holds values.
-static Matrix *matrix_create(Layout *layout) {
-  for (int k = 0; layout->kind && k < LAYOUT_ARRAYS; k++) {
+static DiagonalMatrix *diagonal_create(Layout *layout) {
+  for (int k = 0; k < LAYOUT_ARRAYS; k++) {
     const int64_t count = (int64_t)(layout_array_bytes(layout, k) / sizeof(double));
     if (count <= fault.coefficient_count) continue;
     fault.coefficients = layout->array[k];
     fault.coefficient_count = count;
   }
-  return sound->matrix_create(layout);
+  return sound->diagonal_create(layout);
 }
 
 static void pack(Queue queue, const PackCall *call) {
@@ -51,10 +51,8 @@ static void pack(Queue queue, const PackCall *call) {
 }
 
 // A flip falls between two products, where it cannot race with the packing of a halo.
-static void multiply(const ProductCall *call) {
-  sound->multiply(call);
+static void after_product(void) {
   const Operator *op = &benchmark.system.op;
-  if (op->off_diagonal.matrix && !call->output.add) return;
   if (fault.target == HALO || !fault.countdown || --fault.countdown) return;
   const Solver *solver = &benchmark.solver;
   if (fault.target == COEFFICIENT)
@@ -62,6 +60,16 @@ static void multiply(const ProductCall *call) {
   else
     flip_one_of(fault.target == X ? solver->x : solver->work[draw(solver->method->work_vectors)],
                 op->rows, QUEUE_COMPUTE);
+}
+
+static void multiply(const DiagonalMatrix *matrix, const ProductCall *call) {
+  sound->multiply(matrix, call);
+  if (!benchmark.system.op.off_diagonal) after_product();
+}
+
+static void multiply_add(const OffDiagonalMatrix *matrix, const ProductCall *call) {
+  sound->multiply_add(matrix, call);
+  after_product();
 }
 
 // x, and then the norms.
@@ -117,9 +125,10 @@ int main(int argc, char **argv) {
   comm_exit_on_error();
   machine_open(&machine, &options);
   Backend faulty = *(sound = machine.backend);
-  faulty.matrix_create = matrix_create;
+  faulty.diagonal_create = diagonal_create;
   faulty.pack = pack;
   faulty.multiply = multiply;
+  faulty.multiply_add = multiply_add;
   machine.backend = &faulty;
   Json json = {.stream = comm_job()->rank ? fopen("/dev/null", "w") : stdout};
   json_array(&json, NULL);
