@@ -38,6 +38,7 @@ static time_t thawed_at;
 static pthread_t saver;
 static pid_t launcher;
 static bool (*save_result)(void *context);
+static void (*end_other_ranks)(void);
 static bool disarmed;
 static atomic_int received;
 static atomic_bool disk_is_busy;
@@ -86,6 +87,15 @@ static bool wait_for_stall(void) {
   return true;
 }
 
+// Gives the other ranks time to save, and leaves.
+static void end_stalled_job(void) {
+  exit_after(2 * LINGER_SECONDS);
+  for (unsigned left = LINGER_SECONDS; left > 0;) left = sleep(left);
+
+  if (end_other_ranks) end_other_ranks();
+  _exit(STATUS_INVALID);
+}
+
 static void *wait_and_save(void *context) {
   int none = 0;
   if (wait_for_stall() && atomic_compare_exchange_strong(&received, &none, STALL))
@@ -97,7 +107,7 @@ static void *wait_and_save(void *context) {
   }
   const bool may_exit = save_result(context);
   if (may_exit && received != STALL) _exit(STATUS_INVALID);
-  if (received == STALL) exit_after(LINGER_SECONDS);
+  if (received == STALL) end_stalled_job();
   // The lock stays held until the countdown ends the process.
   return NULL;
 }
@@ -155,6 +165,7 @@ const char *interrupt_name(void) {
   return received == LAUNCHER_GONE ? "the launcher's exit" : "no signal";
 }
 
+void interrupt_after_stall(void (*end_others)(void)) { end_other_ranks = end_others; }
 void interrupt_allow(double seconds) { allowance = seconds; }
 bool interrupt_is_stall(void) { return received == STALL; }
 bool interrupt_thawed(void) { return difftime(time(NULL), thawed_at) < 4 * LINGER_SECONDS; }

@@ -8,6 +8,8 @@
 // Every rank calls this; `save` may be NULL. A signal then ends the process with STATUS_INVALID: at
 // once if `save` returns true, else once other ranks have had time to save.
 void interrupt_arm(bool (*save)(void *context), void *context, double stall_seconds);
+// What that thread does last, after a stall. It may not call MPI.
+void interrupt_after_stall(void (*end_others)(void));
 // Lets the next waits last so much longer.
 void interrupt_allow(double seconds);
 bool interrupt_is_stall(void);

@@ -1,11 +1,13 @@
 #include "machine/launcher.h"
 
 #include "base/fingerprint.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // An mpiexec may run inside a scheduler's step, so the first that is set counts. A batch script has
 // none of them.
@@ -27,6 +29,29 @@ void launcher_check(void) {
                   count, rank_counts[i]);
     return;
   }
+}
+
+static char slurm_step[64]; // as JOB.STEP
+
+static void cancel_slurm_step(void) {
+  execlp("scancel", "scancel", "--signal=KILL", slurm_step, (char *)NULL);
+}
+
+void launcher_prepare_for_stall(void) {
+  const Group *job = comm_job();
+  const char *task = getenv("SLURM_PROCID");
+  const char *job_id = getenv("SLURM_JOB_ID");
+  const char *step_id = getenv("SLURM_STEP_ID");
+  const bool in_step = task && job_id && step_id;
+
+  // The step is the job only if its tasks are the ranks. It could also be a user's shell.
+  const double last_task = comm_max(job, in_step ? strtod(task, NULL) : 0);
+  if (!in_step || job->size == 1 || last_task != job->size - 1) return;
+
+  // Two ranks ask, since one may be the rank that has stopped. Thousands would swamp Slurm.
+  if (job->rank != 0 && job->rank != job->size - 1) return;
+  APPEND(slurm_step, "%s.%s", job_id, step_id);
+  interrupt_after_stall(cancel_slurm_step);
 }
 
 uint64_t launcher_value_of_first(const Group *group, uint64_t own) {

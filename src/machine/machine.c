@@ -59,7 +59,9 @@ void machine_open(Machine *machine, const Options *options) {
   *machine = (Machine){0};
   launcher_check();
   comm_exit_on_error();
+  launcher_prepare_for_stall();
   if (options->per_node) comm_split_by_node((int)options->ranks_per_copy);
+  machine->own.copy = (int)launcher_value_of_first(comm_team(), (uint64_t)comm_job()->rank);
   // Before the back end, which may start threads of its own.
   const double cache_bytes = cores_claim(options, machine->own.cpus, sizeof machine->own.cpus);
   open_backend(machine, options);

@@ -7,6 +7,7 @@
 typedef struct {
   char host[128], cpus[512], device[64];
   int threads;
+  int copy; // the first rank of the team that this one is in, by its number in the job
 } Placement;
 
 typedef struct {
