@@ -1,3 +1,4 @@
+// The clock by which the host times everything.
 #pragma once
 
 #include <time.h>

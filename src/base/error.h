@@ -4,7 +4,13 @@
 
 #include "base/types.h"
 
-typedef enum { STATUS_VALID, STATUS_INVALID, STATUS_BAD_INPUT, STATUS_REFUSED } Status;
+// These are also the exit statuses.
+typedef enum {
+  STATUS_VALID,
+  STATUS_INVALID,   // not converged, or not valid
+  STATUS_BAD_INPUT, // a bad option or file
+  STATUS_REFUSED    // the system refused memory, a device or a file
+} Status;
 
 // Keeps the first error only. Returns false, for `return error_raise(...)`.
 bool error_raise(Status status, const char *format, ...) PRINTF_LIKE(2);

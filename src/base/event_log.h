@@ -22,7 +22,8 @@ typedef struct {
 
 // All doubles, so that a log can be reduced over ranks as one array.
 typedef struct {
-  double count, seconds;
+  double count;
+  double seconds;
   double device_seconds; // spent in kernels on a device
   Work work;
 } EventRecord;

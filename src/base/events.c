@@ -1,3 +1,4 @@
+// Counts work, and times events on the host or hands them to device_times.c.
 #include "base/events.h"
 
 #include "base/clock.h"
@@ -5,17 +6,20 @@
 typedef struct {
   int depth; // an event opened inside itself counts once
   double started;
-  Work before;
+  Work before; // the total when it was opened
 } OpenEvent;
 
 static Work total;
-static EventLog *active;
-static OpenEvent open_events[EVENT_COUNT], open_whole;
+static EventLog *active; // NULL while nothing is logged
+static OpenEvent open_events[EVENT_COUNT];
+static OpenEvent open_whole;
 static EventHooks hooks;
 static bool all_on_device;
 
 void work_add(WorkKind kind, double amount) { total.amount[kind] += amount; }
+
 Work work_so_far(void) { return total; }
+
 bool events_logging(void) { return active != NULL; }
 
 Work work_since(Work earlier) {
@@ -40,15 +44,20 @@ static bool is_timed_on_device(EventId id) {
 }
 
 static void open_event(OpenEvent *event) {
-  if (event->depth++) return;
+  event->depth++;
+  if (event->depth > 1) return;
+
   event->before = total;
   event->started = clock_seconds();
 }
 
-static void close_event(OpenEvent *event, EventRecord *record, bool host_time) {
-  if (--event->depth) return;
-  if (host_time) record->seconds += clock_seconds() - event->started;
+static void close_event(OpenEvent *event, EventRecord *record, bool timed_on_host) {
+  event->depth--;
+  if (event->depth != 0) return;
+
+  if (timed_on_host) record->seconds += clock_seconds() - event->started;
   record->count++;
+
   const Work done = work_since(event->before);
   for (int kind = 0; kind < WORK_KINDS; kind++) record->work.amount[kind] += done.amount[kind];
 }
@@ -67,6 +76,7 @@ void events_stop(void) {
 void event_begin(EventId id) {
   if (hooks.range_begin) hooks.range_begin(event_name(id));
   if (!active) return;
+
   if (is_timed_on_device(id)) device_times_stamp(&hooks, active, id, true);
   open_event(&open_events[id]);
 }
@@ -79,7 +89,9 @@ void event_resume(EventId id) {
 void event_end(EventId id) {
   if (hooks.range_end) hooks.range_end();
   if (!active) return;
-  if (is_timed_on_device(id)) device_times_stamp(&hooks, active, id, false);
+
+  const bool on_device = is_timed_on_device(id);
+  if (on_device) device_times_stamp(&hooks, active, id, false);
   if (hooks.wait_for_device) hooks.wait_for_device();
-  close_event(&open_events[id], &active->event[id], !is_timed_on_device(id));
+  close_event(&open_events[id], &active->event[id], !on_device);
 }

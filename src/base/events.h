@@ -4,9 +4,12 @@
 
 #include "base/device_times.h"
 
+// The running total of this rank's work.
 void work_add(WorkKind kind, double amount);
 Work work_so_far(void);
 Work work_since(Work earlier);
+
+// Counts `work` as done so many more times.
 void work_add_times(Work work, double times);
 
 // Set-up and messages keep the host's clock unless `all_on_device`.
@@ -15,7 +18,9 @@ void events_attach(const EventHooks *hooks, bool all_on_device);
 void events_start(EventLog *log);
 void events_stop(void);
 bool events_logging(void);
+
 void event_begin(EventId id);
+
 // Like event_begin, for the second part of an occurrence that was counted already.
 void event_resume(EventId id);
 void event_end(EventId id);

@@ -1,144 +1,135 @@
+// Catches the signals that end a job, and runs the thread that saves the result.
 #include "base/interrupt.h"
 
+#include "base/countdown.h"
 #include "base/error.h"
+#include "base/stall.h"
 #include "base/threads.h"
-#include "base/watch.h"
 
-#include <errno.h>
-#include <math.h>
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
 // Launchers kill all ranks when one exits, so the others give the saving rank this long. It is also
 // how long that rank waits for a pipe that nobody reads.
 enum { LINGER_SECONDS = 3 };
-enum { LAUNCHER_GONE = SIGURG }; // which is otherwise ignored
-enum { STALL = -1 };
+
+// A thaw is recent for as long as the ending of a job can take.
+enum { RECENT_THAW_SECONDS = 4 * LINGER_SECONDS };
+
+// The cause of an interruption is a signal's number, or one of these.
+enum {
+  NO_CAUSE = 0,
+  STALL = -1,
+  LAUNCHER_GONE = SIGURG // a signal that is otherwise ignored
+};
 
 static const struct {
   int number;
   const char *name;
-} stops[] = {{SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"},   {SIGHUP, "SIGHUP"},
-             {SIGQUIT, "SIGQUIT"}, {SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"},
-             {SIGXCPU, "SIGXCPU"}, {SIGALRM, "SIGALRM"}};
+} stop_signals[] = {{SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"},   {SIGHUP, "SIGHUP"},
+                    {SIGQUIT, "SIGQUIT"}, {SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"},
+                    {SIGXCPU, "SIGXCPU"}, {SIGALRM, "SIGALRM"}};
+
+static atomic_int cause = NO_CAUSE;
+static pid_t launcher;
+
+// The thread that saves the result.
+static struct {
+  pthread_t thread;
+  bool (*save)(void *context); // NULL while there is no such thread
+  void (*end_other_ranks)(void);
+  int wake_up; // an eventfd, which a signal handler may write to
+  double stall_seconds;
+  bool disarmed;
+} saver;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int woken;
-static double stall_limit;
-static _Atomic double allowance;
-static time_t thawed_at;
-static pthread_t saver;
-static pid_t launcher;
-static bool (*save_result)(void *context);
-static void (*end_other_ranks)(void);
-static bool disarmed;
-static atomic_int received;
-static atomic_bool disk_is_busy;
 
-// The process's last seconds are counted on a timer and a signal of its own. SIGALRM would not do,
-// since Flux sends that at a time limit, and may send it more than once.
-#define TIME_IS_UP SIGRTMIN
-static timer_t countdown;
+void interrupt_lock(void) { pthread_mutex_lock(&lock); }
 
-// Safe in a signal handler.
-static void exit_after(int seconds) {
-  const struct itimerspec then_every_second = {.it_value.tv_sec = seconds, .it_interval.tv_sec = 1};
-  timer_settime(countdown, 0, &then_every_second, NULL);
-}
+void interrupt_unlock(void) { pthread_mutex_unlock(&lock); }
 
-static void on_time_up(int number) {
-  (void)number;
-  if (!disk_is_busy) _exit(STATUS_INVALID);
-}
-
-static void prepare_countdown(void) {
-  struct sigaction action = {.sa_flags = SA_RESTART};
-  action.sa_handler = on_time_up;
-  sigaction(TIME_IS_UP, &action, NULL);
-
-  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TIME_IS_UP};
-  if (timer_create(CLOCK_MONOTONIC, &event, &countdown) != 0)
-    error_abort(STATUS_REFUSED, "cannot create a timer: %s", strerror(errno));
-}
-
-// Counts its own naps, not the clock, since a job that was suspended has not stalled. Returns false
-// when it is woken instead.
-static bool wait_for_stall(void) {
-  const double nap = fmin(fmax(stall_limit / 8, 0.001), 1);
-  unsigned seen = watch_progress();
-  for (double idle = 0; !stall_limit || idle < stall_limit + allowance;) {
-    const time_t before = time(NULL);
-    const int ready =
-        poll(&(struct pollfd){woken, POLLIN, 0}, 1, stall_limit ? (int)(1e3 * nap) : -1);
-    if (stall_limit && difftime(time(NULL), before) > stall_limit + 1) thawed_at = time(NULL);
-    if (ready > 0) return false;
-    const unsigned now = watch_progress();
-    idle = now == seen ? idle + nap : 0;
-    seen = now;
-  }
-  return true;
+// Only the first cause counts. Returns whether this is it.
+static bool record_cause(int new_cause) {
+  int expected = NO_CAUSE;
+  return atomic_compare_exchange_strong(&cause, &expected, new_cause);
 }
 
 // Gives the other ranks time to save, and leaves.
 static void end_stalled_job(void) {
-  exit_after(2 * LINGER_SECONDS);
-  for (unsigned left = LINGER_SECONDS; left > 0;) left = sleep(left);
+  countdown_start(2 * LINGER_SECONDS);
 
-  if (end_other_ranks) end_other_ranks();
+  // A signal cuts a sleep short.
+  unsigned seconds_left = LINGER_SECONDS;
+  while (seconds_left > 0) seconds_left = sleep(seconds_left);
+
+  if (saver.end_other_ranks) saver.end_other_ranks();
   _exit(STATUS_INVALID);
 }
 
 static void *wait_and_save(void *context) {
-  int none = 0;
-  if (wait_for_stall() && atomic_compare_exchange_strong(&received, &none, STALL))
-    exit_after(2 * LINGER_SECONDS);
+  const bool stalled = stall_await(saver.stall_seconds, saver.wake_up);
+  if (stalled && record_cause(STALL)) countdown_start(2 * LINGER_SECONDS);
+
   interrupt_lock();
-  if (disarmed) {
+  if (saver.disarmed) {
     interrupt_unlock();
     return NULL;
   }
-  const bool may_exit = save_result(context);
-  if (may_exit && received != STALL) _exit(STATUS_INVALID);
-  if (received == STALL) end_stalled_job();
+
+  const bool may_exit = saver.save(context);
+  if (cause == STALL) end_stalled_job();
+  if (may_exit) _exit(STATUS_INVALID);
+
   // The lock stays held until the countdown ends the process.
   return NULL;
 }
 
-static void on_signal(int number) {
-  int none = 0;
-  if (!atomic_compare_exchange_strong(&received, &none, number)) return;
+static void start_saver(bool (*save)(void *context), void *context, double stall_seconds) {
+  saver.wake_up = eventfd(0, EFD_CLOEXEC);
+  if (saver.wake_up < 0) return;
 
-  exit_after(LINGER_SECONDS);
-  if (save_result) eventfd_write(woken, 1);
+  saver.save = save;
+  saver.stall_seconds = stall_seconds;
+  threads_unpin();
+  if (pthread_create(&saver.thread, NULL, wait_and_save, context) != 0) saver.save = NULL;
+  threads_repin();
+}
+
+static void on_stop_signal(int number) {
+  if (!record_cause(number)) return;
+
+  countdown_start(LINGER_SECONDS);
+  if (saver.save) eventfd_write(saver.wake_up, 1);
 }
 
 // A signal that the caller ignores, as nohup does SIGHUP, stays ignored.
-static void handle_stops(int flags) {
-  for (int i = 0; i < COUNT_OF(stops); i++) {
-    struct sigaction before, action = {.sa_flags = flags};
-    action.sa_handler = on_signal;
-    sigaction(stops[i].number, NULL, &before);
-    if (before.sa_handler != SIG_IGN) sigaction(stops[i].number, &action, NULL);
+static void catch_stop_signals(int flags) {
+  struct sigaction action = {.sa_flags = flags};
+  action.sa_handler = on_stop_signal;
+
+  for (int i = 0; i < COUNT_OF(stop_signals); i++) {
+    struct sigaction before;
+    sigaction(stop_signals[i].number, NULL, &before);
+    if (before.sa_handler != SIG_IGN) sigaction(stop_signals[i].number, &action, NULL);
   }
 }
 
 // The signal also comes when one of the launcher's threads ends, or from anyone.
 static void on_parents_end(int number) {
-  if (getppid() != launcher) on_signal(number);
+  if (getppid() != launcher) on_stop_signal(number);
 }
 
 // After a second signal, or one that it does not catch, Open MPI's launcher exits without a word to
 // its ranks, and they follow it a second later.
-static void watch_launcher(void) {
+static void catch_launchers_exit(void) {
   if (!getenv("OMPI_COMM_WORLD_SIZE")) return;
+
   launcher = getppid();
   struct sigaction action = {.sa_flags = SA_RESTART};
   action.sa_handler = on_parents_end;
@@ -147,40 +138,36 @@ static void watch_launcher(void) {
 }
 
 void interrupt_arm(bool (*save)(void *context), void *context, double stall_seconds) {
-  stall_limit = stall_seconds;
-  prepare_countdown();
-  if (save && (woken = eventfd(0, EFD_CLOEXEC)) >= 0) {
-    save_result = save;
-    threads_unpin();
-    if (pthread_create(&saver, NULL, wait_and_save, context)) save_result = NULL;
-    threads_repin();
-  }
-  handle_stops(SA_RESTART);
-  watch_launcher();
+  countdown_prepare();
+  if (save) start_saver(save, context, stall_seconds);
+  catch_stop_signals(SA_RESTART);
+  catch_launchers_exit();
 }
-
-const char *interrupt_name(void) {
-  for (int i = 0; i < COUNT_OF(stops); i++)
-    if (stops[i].number == received) return stops[i].name;
-  return received == LAUNCHER_GONE ? "the launcher's exit" : "no signal";
-}
-
-void interrupt_after_stall(void (*end_others)(void)) { end_other_ranks = end_others; }
-void interrupt_allow(double seconds) { allowance = seconds; }
-bool interrupt_is_stall(void) { return received == STALL; }
-bool interrupt_thawed(void) { return difftime(time(NULL), thawed_at) < 4 * LINGER_SECONDS; }
-void interrupt_lock(void) { pthread_mutex_lock(&lock); }
-void interrupt_unlock(void) { pthread_mutex_unlock(&lock); }
-void interrupt_wait_for_disk(bool busy) { disk_is_busy = busy; }
 
 void interrupt_disarm(void) {
-  if (!save_result) return;
+  if (!saver.save) return;
+
   interrupt_lock();
-  disarmed = true;
+  saver.disarmed = true;
   interrupt_unlock();
-  eventfd_write(woken, 1);
-  pthread_join(saver, NULL);
-  save_result = NULL;
-  close(woken);
-  handle_stops(0);
+
+  eventfd_write(saver.wake_up, 1);
+  pthread_join(saver.thread, NULL);
+  saver.save = NULL;
+  close(saver.wake_up);
+
+  // Without SA_RESTART, a signal breaks a wait for a pipe.
+  catch_stop_signals(0);
 }
+
+void interrupt_after_stall(void (*end_others)(void)) { saver.end_other_ranks = end_others; }
+
+const char *interrupt_name(void) {
+  for (int i = 0; i < COUNT_OF(stop_signals); i++)
+    if (stop_signals[i].number == cause) return stop_signals[i].name;
+  return cause == LAUNCHER_GONE ? "the launcher's exit" : "no signal";
+}
+
+bool interrupt_is_stall(void) { return cause == STALL; }
+
+bool interrupt_thawed(void) { return stall_seconds_since_thaw() < RECENT_THAW_SECONDS; }

@@ -1,6 +1,6 @@
 // A scheduler or a terminal ends a job with a signal, and may follow with SIGKILL, under mpirun
 // within a second. That is too soon to finish a sample, so a thread of its own saves those already
-// finished. It does the same when the rank makes no progress.
+// finished. It does the same when the rank stalls.
 #pragma once
 
 #include "base/types.h"
@@ -8,19 +8,22 @@
 // Every rank calls this; `save` may be NULL. A signal then ends the process with STATUS_INVALID: at
 // once if `save` returns true, else once other ranks have had time to save.
 void interrupt_arm(bool (*save)(void *context), void *context, double stall_seconds);
-// What that thread does last, after a stall. It may not call MPI.
-void interrupt_after_stall(void (*end_others)(void));
-// Lets the next waits last so much longer.
-void interrupt_allow(double seconds);
-bool interrupt_is_stall(void);
-// Whether the process has just been woken from a long stop, as launchers do before they end it.
-bool interrupt_thawed(void);
-// The signal that came, as in "SIGTERM".
-const char *interrupt_name(void);
-// Hold this while changing anything that `save` reads.
-void interrupt_lock(void);
-void interrupt_unlock(void);
+
 // From here on a signal leaves the run a few seconds to finish, and breaks a wait for a pipe.
 void interrupt_disarm(void);
-// While `busy`, those seconds do not run out.
-void interrupt_wait_for_disk(bool busy);
+
+// Sets what the saving thread does last, after a stall. It may not call MPI.
+void interrupt_after_stall(void (*end_others)(void));
+
+// Hold this lock while changing anything that `save` reads.
+void interrupt_lock(void);
+void interrupt_unlock(void);
+
+// The signal that came, as in "SIGTERM".
+const char *interrupt_name(void);
+
+// Whether the run was interrupted by a stall, and not by a signal.
+bool interrupt_is_stall(void);
+
+// Whether the process has just been woken from a long stop, as launchers do before they end it.
+bool interrupt_thawed(void);

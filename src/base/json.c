@@ -1,43 +1,74 @@
+// Writes JSON with one member on each line, indented by one space for each level.
 #include "base/json.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-// The length of the well-formed UTF-8 sequence at `text` (Unicode, table 3-7), or 0.
+// The well-formed sequences of two bytes or more (Unicode, table 3-7), by the ranges of their first
+// and second bytes. Any later byte is from 0x80 to 0xbf.
+typedef struct {
+  int first_min, first_max;
+  int second_min, second_max;
+  int length;
+} Utf8Form;
+
+static const Utf8Form UTF8_FORMS[] = {{0xc2, 0xdf, 0x80, 0xbf, 2}, {0xe0, 0xe0, 0xa0, 0xbf, 3},
+                                      {0xe1, 0xec, 0x80, 0xbf, 3}, {0xed, 0xed, 0x80, 0x9f, 3},
+                                      {0xee, 0xef, 0x80, 0xbf, 3}, {0xf0, 0xf0, 0x90, 0xbf, 4},
+                                      {0xf1, 0xf3, 0x80, 0xbf, 4}, {0xf4, 0xf4, 0x80, 0x8f, 4}};
+
+static bool has_form(const unsigned char *text, Utf8Form form) {
+  if (text[0] < form.first_min || text[0] > form.first_max) return false;
+  if (text[1] < form.second_min || text[1] > form.second_max) return false;
+
+  for (int i = 2; i < form.length; i++)
+    if (text[i] < 0x80 || text[i] > 0xbf) return false;
+  return true;
+}
+
+// The bytes of the character at `text`, or 0 if it is not UTF-8.
 static int utf8_length(const unsigned char *text) {
-  const int lead = text[0];
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const int length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  const int lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const int highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (text[1] < lowest || text[1] > highest) return 0;
-  for (int i = 2; i < length; i++)
-    if ((text[i] & 0xc0) != 0x80) return 0;
+  if (text[0] < 0x80) return 1;
+
+  for (int i = 0; i < COUNT_OF(UTF8_FORMS); i++)
+    if (has_form(text, UTF8_FORMS[i])) return UTF8_FORMS[i].length;
+  return 0;
+}
+
+// Returns the number of bytes that it took from `text`.
+static int put_character(FILE *stream, const unsigned char *text) {
+  const int length = utf8_length(text);
+  if (length == 0) {
+    fputs("\\ufffd", stream);
+    return 1;
+  }
+
+  if (*text == '"' || *text == '\\')
+    fprintf(stream, "\\%c", *text);
+  else if (*text < ' ')
+    fprintf(stream, "\\u%04x", *text);
+  else
+    fwrite(text, 1, (size_t)length, stream);
   return length;
 }
 
 static void put_string(FILE *stream, const char *text) {
   fputc('"', stream);
-  for (const unsigned char *at = (const unsigned char *)text; *at;) {
-    const int length = utf8_length(at);
-    if (length == 0)
-      fputs("\\ufffd", stream);
-    else if (*at == '"' || *at == '\\')
-      fprintf(stream, "\\%c", *at);
-    else if (*at < ' ')
-      fprintf(stream, "\\u%04x", *at);
-    else
-      fwrite(at, 1, (size_t)length, stream);
-    at += length ? length : 1;
-  }
+  while (*text) text += put_character(stream, (const unsigned char *)text);
   fputc('"', stream);
 }
 
+static void begin_line(const Json *json) { fprintf(json->stream, "\n%*s", json->depth, ""); }
+
+// Writes all that comes before a value, and returns the stream to write the value to.
 static FILE *begin_member(Json *json, const char *key) {
-  if (json->depth) fprintf(json->stream, "%s\n%*s", json->has_members ? "," : "", json->depth, "");
+  if (json->depth > 0) {
+    if (json->has_members) fputc(',', json->stream);
+    begin_line(json);
+  }
   json->has_members = true;
+
   if (key) {
     put_string(json->stream, key);
     fputs(": ", json->stream);
@@ -45,19 +76,22 @@ static FILE *begin_member(Json *json, const char *key) {
   return json->stream;
 }
 
-static void open_container(Json *json, const char *key, const char brackets[2]) {
-  fputc(brackets[0], begin_member(json, key));
-  json->closer[json->depth++] = brackets[1];
+static void open_container(Json *json, const char *key, char opener, char closer) {
+  fputc(opener, begin_member(json, key));
+  json->closer[json->depth] = closer;
+  json->depth++;
   json->has_members = false;
 }
 
-void json_object(Json *json, const char *key) { open_container(json, key, "{}"); }
-void json_array(Json *json, const char *key) { open_container(json, key, "[]"); }
+void json_object(Json *json, const char *key) { open_container(json, key, '{', '}'); }
+
+void json_array(Json *json, const char *key) { open_container(json, key, '[', ']'); }
 
 void json_close(Json *json) {
   json->depth--;
-  if (json->has_members) fprintf(json->stream, "\n%*s", json->depth, "");
+  if (json->has_members) begin_line(json);
   fputc(json->closer[json->depth], json->stream);
+
   if (json->depth == 0) fputc('\n', json->stream);
   json->has_members = true;
 }
@@ -73,11 +107,15 @@ void json_integer(Json *json, const char *key, int64_t value) {
 }
 
 void json_number(Json *json, const char *key, double value) {
-  char digits[32] = "null";
-  if (isfinite(value)) {
-    snprintf(digits, sizeof digits, "%.15g", value);
-    if (strtod(digits, NULL) != value) snprintf(digits, sizeof digits, "%.17g", value);
+  if (!isfinite(value)) {
+    json_null(json, key);
+    return;
   }
+
+  // 15 digits keep 0.1 short. 17 always read back as the same number.
+  char digits[32];
+  snprintf(digits, sizeof digits, "%.15g", value);
+  if (strtod(digits, NULL) != value) snprintf(digits, sizeof digits, "%.17g", value);
   fputs(digits, begin_member(json, key));
 }
 

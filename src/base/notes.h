@@ -5,5 +5,6 @@
 
 // One that is there already is not added again.
 void note_add(const char *format, ...) PRINTF_LIKE(1);
+
 int note_count(void);
 const char *note_text(int index);

@@ -5,9 +5,12 @@
 
 #define DEFINE_ASCENDING(name, type)                                                               \
   static inline int name(const void *left, const void *right) {                                    \
-    const type a = *(const type *)left, b = *(const type *)right;                                  \
-    return (a > b) - (a < b);                                                                      \
+    const type a = *(const type *)left;                                                            \
+    const type b = *(const type *)right;                                                           \
+    if (a < b) return -1;                                                                          \
+    return a > b ? 1 : 0;                                                                          \
   }
+
 DEFINE_ASCENDING(ascending_int32, int32_t)
 DEFINE_ASCENDING(ascending_int64, int64_t)
 DEFINE_ASCENDING(ascending_double, double)

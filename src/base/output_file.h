@@ -23,5 +23,6 @@ bool output_files_check(const char *const paths[], int count, const FileIdentity
 // Each raises STATUS_REFUSED and returns false on failure, leaving an existing file as it was.
 bool output_file_open(OutputFile *file, const char *path);
 bool output_file_commit(OutputFile *file);
+
 // Closes the file, and leaves an existing one as it was.
 void output_file_discard(OutputFile *file);

@@ -1,3 +1,4 @@
+// The few statistics that a run reports of its samples.
 #pragma once
 
 #include "base/types.h"

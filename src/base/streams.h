@@ -3,6 +3,8 @@
 
 // Before anything is opened.
 void streams_prepare(void);
+
 void streams_flush(void);
+
 // Raises STATUS_REFUSED if output was lost, unless its reader had stopped reading, as head does.
 void streams_check(void);

@@ -1,3 +1,4 @@
+// A rank's threads, and the CPUs that they may run on.
 #pragma once
 
 #include <sched.h>

@@ -25,7 +25,8 @@ int64_t trace_reserve(MarkKind kind) {
 static uint64_t *mark_at(Trace *trace, int64_t position) {
   while (trace->length <= position) {
     trace->marks = memory_make_room(trace->marks, trace->length, sizeof *trace->marks);
-    trace->marks[trace->length++] = 0;
+    trace->marks[trace->length] = 0;
+    trace->length++;
   }
   return &trace->marks[position];
 }

@@ -13,7 +13,7 @@ KERNEL_FUNCTION uint64_t vector_hash_term(double value, int64_t index, double si
   uint64_t bits = 0;
   memcpy(&bits, &signed_value, sizeof bits);
 
-  const uint64_t keyed = bits + (uint64_t)(index + 1) * 0x9e3779b97f4a7c15U;
+  const uint64_t keyed = bits + (uint64_t)(index + 1) * GOLDEN_RATIO_64;
   return (keyed & UINT32_MAX) * (keyed >> 32);
 }
 

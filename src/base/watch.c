@@ -1,3 +1,4 @@
+// Only the main thread writes here, so relaxed stores will do, and they cost a sample nothing.
 #include "base/watch.h"
 
 #include "base/clock.h"
@@ -28,5 +29,7 @@ void watch_end_wait(double began) {
 }
 
 double watch_waited_seconds(void) { return waited; }
+
 const char *watch_waiting_for(void) { return awaited; }
+
 unsigned watch_progress(void) { return progress; }

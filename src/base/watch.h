@@ -6,6 +6,7 @@
 // Around a call that returns only once other ranks have done their part. `what` is a constant.
 void watch_wait_for(const char *what);
 void watch_go_on(void);
+
 // The same inside a sample, where the time is kept apart from the rank's own work.
 double watch_begin_wait(const char *what);
 void watch_end_wait(double began);

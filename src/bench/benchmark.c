@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/notes.h"
 #include "base/progress.h"
+#include "base/stall.h"
 #include "base/watch.h"
 #include "bench/timer.h"
 #include "machine/host.h"
@@ -85,12 +86,13 @@ static void await_copies(Result *result, void (*keep)(const Result *result)) {
   const double paused = fmax(times.mean - times.median, 0) * units * (double)result->sample_count;
   result->sampled = true;
   if (keep) keep(result);
-  interrupt_allow((LATE - 1) * times.median * units * (double)(options->repeat + UNTIMED_SAMPLES) +
-                  fmin(paused, options->min_time));
+  stall_extend_limit((LATE - 1) * times.median * units *
+                         (double)(options->repeat + UNTIMED_SAMPLES) +
+                     fmin(paused, options->min_time));
   watch_wait_for("the other copies");
   MPI_Barrier(comm_job()->comm);
   watch_go_on();
-  interrupt_allow(0);
+  stall_extend_limit(0);
 }
 
 void benchmark_sample(Benchmark *benchmark, void (*keep)(const Result *result)) {

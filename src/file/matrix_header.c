@@ -1,5 +1,5 @@
 // Tells the formats apart, and bounds the unpacking of a compressed file.
-#include "base/text.h"
+#include "base/patterns.h"
 #include "file/matrix_market.h"
 #include "file/petsc_binary.h"
 #include "file/tar.h"

@@ -1,6 +1,6 @@
 // What to say about an option that is not in the table.
 #include "base/error.h"
-#include "base/text.h"
+#include "base/patterns.h"
 #include "options/table.h"
 
 #include <ctype.h>

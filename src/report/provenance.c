@@ -1,5 +1,5 @@
 // The result's `build` and `machine`: enough to tell what changed between two runs.
-#include "base/text.h"
+#include "base/patterns.h"
 #include "comm/comm.h"
 #include "machine/host.h"
 #include "report/build_info.h"
