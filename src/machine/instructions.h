@@ -1,3 +1,4 @@
+// A clear message for a program that was built for another processor.
 #pragma once
 
 // Makes an instruction that this processor lacks end the rank with a message and STATUS_REFUSED.

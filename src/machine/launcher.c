@@ -1,3 +1,4 @@
+// Checks that the launcher started one job of like ranks, and helps it to end one that stalls.
 #include "machine/launcher.h"
 
 #include "base/fingerprint.h"
@@ -9,25 +10,33 @@
 #include <string.h>
 #include <unistd.h>
 
-// An mpiexec may run inside a scheduler's step, so the first that is set counts. A batch script has
-// none of them.
-static const char *const rank_counts[] = {
+// Where launchers say how many ranks they started. An mpiexec may run inside a scheduler's step, so
+// the first that is set counts. A batch script has none of them.
+static const char *const RANK_COUNT_VARIABLES[] = {
     "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",      "MV2_COMM_WORLD_SIZE", "PALS_LOCAL_SIZE",
     "JSM_NAMESPACE_SIZE",   "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"};
 
+static void check_rank_count(const char *variable, const char *count) {
+  // The shell of srun --pty is one task of a step, and what is typed there runs once.
+  if (strcmp(variable, "SLURM_STEP_NUM_TASKS") == 0 && getenv("SLURM_PTY_PORT")) return;
+
+  if (strtol(count, NULL, 10) > 1)
+    error_raise(STATUS_BAD_INPUT,
+                "the launcher started %.20s ranks (%s), but MPI sees 1; use the launcher of the "
+                "MPI that halocg was built with, or the matching srun --mpi=pmix or pmi2",
+                count, variable);
+}
+
 void launcher_check(void) {
   // Ranks that have found each other had a launcher that suits them.
-  for (int i = 0; i < COUNT_OF(rank_counts) && comm_job()->size == 1; i++) {
-    const char *count = getenv(rank_counts[i]);
-    if (!count) continue;
-    // The shell of srun --pty is one task of a step, and what is typed there runs once.
-    const bool typed = strncmp(rank_counts[i], "SLURM", 5) == 0 && getenv("SLURM_PTY_PORT");
-    if (strtol(count, NULL, 10) > 1 && !typed)
-      error_raise(STATUS_BAD_INPUT,
-                  "the launcher started %.20s ranks (%s), but MPI sees 1; use the launcher of the "
-                  "MPI that halocg was built with, or the matching srun --mpi=pmix or pmi2",
-                  count, rank_counts[i]);
-    return;
+  if (comm_job()->size > 1) return;
+
+  for (int i = 0; i < COUNT_OF(RANK_COUNT_VARIABLES); i++) {
+    const char *count = getenv(RANK_COUNT_VARIABLES[i]);
+    if (count) {
+      check_rank_count(RANK_COUNT_VARIABLES[i], count);
+      return;
+    }
   }
 }
 
@@ -67,11 +76,12 @@ void launcher_check_command(const char *source_hash, int count, char *const word
                 "rank %d runs a halocg built from other sources than rank 0's; start the same one "
                 "everywhere",
                 job->rank);
+
   uint64_t arguments = 0;
   char shown[256] = "";
   for (int i = 0; i < count; i++) {
     arguments = fingerprint_add_text(arguments, words[i]);
-    APPEND(shown, "%s%s", i ? " " : "", words[i]);
+    APPEND(shown, "%s%s", i > 0 ? " " : "", words[i]);
   }
   if (arguments != launcher_value_of_first(job, arguments))
     error_raise(STATUS_BAD_INPUT,
@@ -79,17 +89,22 @@ void launcher_check_command(const char *source_hash, int count, char *const word
                 job->rank, shown);
 }
 
-// One rank a node looks, and any that works in another folder. A file that only rank 0 can read,
+// One rank per node looks, and any that works in another folder. A file that only rank 0 can read,
 // such as a pipe, is no disagreement.
 void launcher_check_options_files(const Options *options, int count, char *const words[]) {
   if (!options->given.options_file || options->read_a_stream) return;
-  struct stat here = {0};
-  stat(".", &here);
-  const bool elsewhere = here.st_ino != launcher_value_of_first(comm_node(), here.st_ino);
-  if (comm_job()->rank == 0 || (comm_node()->rank != 0 && !elsewhere)) return;
+
+  struct stat folder = {0};
+  stat(".", &folder);
+  const bool works_elsewhere = folder.st_ino != launcher_value_of_first(comm_node(), folder.st_ino);
+  const bool looks = comm_node()->rank == 0 || works_elsewhere;
+  if (comm_job()->rank == 0 || !looks) return;
+
+  // Only the texts matter here, and not whether they parse.
   Options *own = ALLOCATE(Options, 1);
   options_parse(own, count, words);
   error_clear();
+
   if (!own->read_a_stream && own->texts_read != options->texts_read)
     error_raise(STATUS_BAD_INPUT,
                 "options file '%s', or one that it includes, is not the same on rank %d as on rank "

@@ -6,8 +6,10 @@
 
 // If it started several ranks, but MPI sees only this one.
 void launcher_check(void);
+
 // Collective over the job. If this rank has other sources or other arguments than rank 0.
 void launcher_check_command(const char *source_hash, int count, char *const words[]);
+
 // Collective over the job. If the arguments name options files that read differently here.
 void launcher_check_options_files(const Options *options, int count, char *const words[]);
 

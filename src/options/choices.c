@@ -1,6 +1,8 @@
+// The names by which a user picks each choice.
 #include "options/choices.h"
 
 #define NAME(id, name) name,
+
 const char *const stencil_names[] = {STENCIL_LIST(NAME) NULL};
 const char *const partition_names[] = {PARTITION_LIST(NAME) NULL};
 const char *const permute_names[] = {PERMUTE_LIST(NAME) NULL};

@@ -2,8 +2,9 @@
 #pragma once
 
 typedef struct {
-  const char *file, *text;
+  const char *file; // as in "small.opts"
+  const char *text;
 } NamedInput;
 
-// The Makefile writes its definition, which ends with a NULL file.
+// src/provenance.mk writes its definition, which ends with a NULL file.
 extern const NamedInput named_inputs[];

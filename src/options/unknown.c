@@ -8,8 +8,9 @@
 
 // What PETSc's users bring along. The first to match counts.
 static const struct {
-  const char *names, *instead;
-} foreign[] = {
+  const char *patterns;
+  const char *advice;
+} petsc_options[] = {
     {"ksp_convergence_test ksp_min_it ksp_check_norm_iteration ksp_lag_norm ksp_converged_maxits",
      "-fixed_its K runs exactly K iterations, without a convergence test"},
     {"sf_* vecscatter_* build_twosided",
@@ -32,47 +33,77 @@ static const struct {
     {"omp_num_threads", "-threads or OMP_NUM_THREADS sets the threads"},
 };
 
+// NULL if the name is none of PETSc's.
+static const char *advice_for(const char *name) {
+  for (int i = 0; i < COUNT_OF(petsc_options); i++)
+    if (matches_any(name, petsc_options[i].patterns)) return petsc_options[i].advice;
+  return NULL;
+}
+
+// Levenshtein's distance: the fewest letters to add, drop or replace. row[j] is the distance from
+// what has been read of `typed` to the first j letters of `known`.
 static int edit_distance(const char *typed, const char *known) {
   enum { LONGEST_NAME = 64 };
   const int length = (int)strnlen(known, LONGEST_NAME);
   int row[LONGEST_NAME + 1];
   for (int j = 0; j <= length; j++) row[j] = j;
+
   for (; *typed; typed++) {
-    int diagonal = row[0]++;
+    int diagonal = row[0]; // row[j - 1] as it was before this letter
+    row[0]++;
     for (int j = 1; j <= length; j++) {
-      const int replaced = diagonal + (tolower((unsigned char)*typed) != known[j - 1]);
+      const bool same_letter = tolower((unsigned char)*typed) == known[j - 1];
+      const int by_replacing = same_letter ? diagonal : diagonal + 1;
+      const int by_adding_or_dropping = (int)min64(row[j], row[j - 1]) + 1;
       diagonal = row[j];
-      row[j] = (int)min64(replaced, min64(row[j], row[j - 1]) + 1);
+      row[j] = (int)min64(by_replacing, by_adding_or_dropping);
     }
   }
   return row[length];
 }
 
-// NULL if no option is within that many slips.
-static const char *nearest(const char *name, int slips) {
-  const char *found = NULL;
-  for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++) {
+// A short name is close to many others by chance, and a long one has room for more slips.
+enum { SHORT_NAME_LETTERS = 3, LONG_NAME_LETTERS = 12 };
+
+static int count_slips(const char *typed, const char *known) {
+  // A dropped prefix, as in -rtol, counts as one.
+  if (strlen(typed) > SHORT_NAME_LETTERS && strcasestr(known, typed)) return 1;
+  return edit_distance(typed, known);
+}
+
+// A name that PETSc knows was probably meant as it was typed.
+static int slips_allowed(const char *name, bool is_petsc_option) {
+  const size_t length = strlen(name);
+  if (length <= SHORT_NAME_LETTERS) return is_petsc_option ? 0 : 1;
+  if (is_petsc_option) return 1;
+  return length < LONG_NAME_LETTERS ? 2 : 3;
+}
+
+// NULL if no option is within that many slips. Of several as near, the first in the table.
+static const char *nearest_option(const char *name, int most_slips) {
+  const char *nearest = NULL;
+  int fewest = most_slips + 1;
+  for (int i = 0; i < option_count; i++) {
+    const OptionSpec *spec = &option_table[i];
     if (spec->kind == OPTION_SECTION) continue;
-    // A dropped prefix, as in -rtol, counts as one slip.
-    const bool is_part = strlen(name) > 3 && strcasestr(spec->name, name);
-    const int distance = is_part ? 1 : edit_distance(name, spec->name);
-    if (distance > slips) continue;
-    slips = distance - 1;
-    found = spec->name;
+
+    const int slips = count_slips(name, spec->name);
+    if (slips < fewest) {
+      fewest = slips;
+      nearest = spec->name;
+    }
   }
-  return found;
+  return nearest;
 }
 
 bool option_refuse_unknown(const char *name, const char *where) {
-  const char *advice = NULL;
-  for (int i = 0; i < COUNT_OF(foreign) && !advice; i++)
-    if (matches_any(name, foreign[i].names)) advice = foreign[i].instead;
-  const size_t length = strlen(name);
-  const char *meant = nearest(name, length < 4 ? !advice : advice ? 1 : length < 12 ? 2 : 3);
+  const char *advice = advice_for(name);
+  const char *meant = nearest_option(name, slips_allowed(name, advice != NULL));
   if (meant)
     return error_raise(STATUS_BAD_INPUT,
                        "%sunknown option -%s; did you mean -%s? (-help lists all)", where, name,
                        meant);
+
   return error_raise(STATUS_BAD_INPUT, "%sunknown option -%s; %s", where, name,
                      advice ? advice : "-help lists all");
 }
