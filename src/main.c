@@ -28,57 +28,70 @@ static void note_petsc_options(void) {
   }
 }
 
-// Rank 0's options are the job's.
-static const Options *read_options(int argc, char **argv) {
-  static Options parsed;
-  Options *options = &parsed;
-  launcher_check_command(build_info.source_hash, argc - 1, argv + 1);
+static void parse_options(Options *options, int count, char **words) {
+  if (!options_parse(options, count, words)) return;
+
+  if (options->help)
+    options_print_help(stdout);
+  else if (options->version)
+    print_version();
+  else
+    report_check_destinations(options);
+
+  note_petsc_options();
+  streams_check();
+}
+
+// Rank 0's options are the job's. Exits if they are bad, or ask only for text.
+static void read_options(Options *options, int count, char **words) {
+  launcher_check_command(build_info.source_hash, count, words);
   comm_exit_on_error();
-  if (is_reporter() && options_parse(options, argc - 1, argv + 1)) {
-    if (options->help)
-      options_print_help(stdout);
-    else if (options->version)
-      print_version();
-    else
-      report_check_destinations(options);
-    note_petsc_options();
-    streams_check();
-  }
+
+  if (is_reporter()) parse_options(options, count, words);
   comm_exit_on_error();
+
   MPI_Bcast(options, sizeof *options, MPI_BYTE, 0, comm_job()->comm);
   if (options->help || options->version) comm_exit(STATUS_VALID);
-  launcher_check_options_files(options, argc - 1, argv + 1);
+
+  launcher_check_options_files(options, count, words);
   comm_exit_on_error();
-  return options;
 }
 
 static void dry_run(const Options *options, const Machine *machine) {
-  Plan plan = plan_create(options, machine);
-  benchmark_plan(&plan);
+  const Plan plan = benchmark_plan(options, machine);
   const DryRun figures = dry_run_plan(&plan);
-  if (!is_reporter()) return;
-  print_plan(&plan, &figures);
-  write_plan_file(&plan, &figures);
+
+  if (is_reporter()) {
+    print_plan(&plan, &figures);
+    write_plan_file(&plan, &figures);
+  }
 }
 
 static void run_benchmark(const Options *options, const Machine *machine) {
-  static Benchmark benchmark;
-  Plan plan = plan_create(options, machine);
-  benchmark_plan(&plan);
+  static Benchmark benchmark; // too large for a stack
+  Result *result = &benchmark.result;
+
+  // Build the matrix and the solver.
+  Plan plan = benchmark_plan(options, machine);
   report_make_way(options);
-  benchmark_set_up(&benchmark, &plan);
+  benchmark_set_up(&benchmark, options, machine, &plan);
+
+  // From here on, a signal or a stall saves what has been measured.
   const bool keeps = partial_results_prepare(options);
   const bool watches = is_reporter() || options->per_node || options->stall_time > 0;
-  interrupt_arm(watches ? report_interrupted : NULL, &benchmark.result, options->stall_time);
+  interrupt_arm(watches ? report_interrupted : NULL, result, options->stall_time);
   progress_clear();
-  if (is_reporter()) print_configuration(&benchmark.result);
+  if (is_reporter()) print_configuration(result);
+
+  // Time the solves, and look for what is slow or wrong.
   benchmark_sample(&benchmark, keeps ? report_so_far : NULL);
   diagnose_samples(&benchmark);
   benchmark_conclude(&benchmark);
-  diagnose_job(&benchmark.result);
-  benchmark_complete(&benchmark.result);
+  diagnose_job(result);
+  benchmark_complete(result);
+
   interrupt_disarm();
-  if (is_reporter()) report_result(&benchmark.result);
+  if (is_reporter()) report_result(result);
   partial_results_remove();
   benchmark_destroy(&benchmark);
 }
@@ -87,30 +100,37 @@ static void run_probes(const Options *options, const Machine *machine) {
   static ProbeRun run;
   probes_prepare(&run, options, machine);
   report_make_way(options);
+
   interrupt_arm(is_reporter() ? report_probes_interrupted : NULL, &run.result, 0);
   if (is_reporter()) print_probe_heading(&run.result);
-  for (const Probe *probe; (probe = probes_run_next(&run));)
+
+  for (const Probe *probe = probes_run_next(&run); probe; probe = probes_run_next(&run))
     if (is_reporter()) print_probe_tables(&run.result, probe);
+
   interrupt_disarm();
   if (is_reporter()) report_probes(&run.result);
   probes_destroy(&run);
 }
 
 int main(int argc, char **argv) {
+  static Options options;
   static Machine machine;
   streams_prepare();
   comm_start(&argc, &argv);
   instructions_guard(); // UCX, under MPI, has just taken the signal
-  const Options *options = read_options(argc, argv);
-  machine_open(&machine, options);
-  if (is_reporter() && !options->dry_run) progress_open();
-  if (options->dry_run)
-    dry_run(options, &machine);
-  else if (options->probe[0])
-    run_probes(options, &machine);
+
+  read_options(&options, argc - 1, argv + 1);
+  machine_open(&machine, &options);
+  if (is_reporter() && !options.dry_run) progress_open();
+
+  if (options.dry_run)
+    dry_run(&options, &machine);
+  else if (options.probe[0])
+    run_probes(&options, &machine);
   else
-    run_benchmark(options, &machine);
-  machine_close(&machine, options);
+    run_benchmark(&options, &machine);
+
+  machine_close(&machine, &options);
   streams_check();
   comm_exit_on_error();
   comm_exit(STATUS_VALID);

@@ -13,6 +13,7 @@
 
 typedef enum { MEMORY_DEVICE, MEMORY_PINNED } MemorySpace; // kernels can write both
 typedef enum { COPY_TO_DEVICE, COPY_TO_HOST } CopyDirection;
+// Work within a queue runs in order. The two may run side by side, as a device's streams do.
 typedef enum { QUEUE_COMPUTE, QUEUE_HALO } Queue;
 
 typedef enum { VENDOR_OTHER, VENDOR_NVIDIA, VENDOR_AMD, VENDOR_INTEL } Vendor;
@@ -30,6 +31,7 @@ typedef struct {
   bool shares_host_memory; // what either allocates, the other no longer has
 } DeviceInfo;
 
+// One loop over a kernel of kernels.h.
 typedef struct {
   KernelId id;
   int64_t length;
@@ -40,6 +42,7 @@ typedef struct {
   double *sums; // in either memory space; overwritten
 } KernelCall;
 
+// One pass of the product, over the diagonal or the off-diagonal block.
 typedef struct {
   const double *x;
   RowOutput output;
@@ -54,6 +57,7 @@ typedef struct {
   HaloHashCall halo_hash; // with the off-diagonal block, if the back end `hashes_halo`
 } ProductCall;
 
+// buffer[k] = x[index[k]], for the values that a rank sends.
 typedef struct {
   double *buffer;
   const double *x;
@@ -80,8 +84,9 @@ typedef struct {
 
 typedef struct {
   bool on_device; // memory is apart from the host's, and calls return before their work is done
-  bool fuses_direction;
-  Overlap best_overlap;
+  bool fuses_direction; // `multiply` and `pack` can take a call's `direction`; else they get none
+  Overlap best_overlap; // the default of -overlap
+
   // The descriptor that a -format stands for here; NULL if there is no kernel for it.
   const LayoutKind *(*layout_for)(Format format, Tier tier);
 
@@ -90,7 +95,7 @@ typedef struct {
   void (*close)(void);
 
   void *(*allocate)(MemorySpace space, size_t bytes); // contents undefined
-  void (*release)(MemorySpace space, void *block);
+  void (*release)(MemorySpace space, void *allocation);
   void (*copy)(Queue queue, CopyDirection direction, void *to, const void *from, size_t bytes);
   void (*order)(Queue later, Queue earlier); // `later` waits for what `earlier` holds so far
   void (*wait)(Queue queue);

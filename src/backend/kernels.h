@@ -6,8 +6,9 @@
 
 #include "backend/scalars.h"
 
-// Identifier, body, event, then for each element: sums written, flops, doubles read or written
-// apart from the diagonal, and whether the diagonal is read.
+// A back end defines X to make a loop of each line. The columns are: the identifier, the body below
+// and the event that it is logged as; then, for each element, the sums that it adds to, its flops,
+// the doubles that it reads or writes apart from the diagonal, and whether it reads the diagonal.
 #define KERNEL_LIST(X)                                                                             \
   X(SET, kernel_set, VEC_SET, 0, 0, 1, false)                                                      \
   X(COPY, kernel_copy, VEC_COPY, 0, 0, 2, false)                                                   \
@@ -43,6 +44,7 @@ typedef struct {
   double alpha, beta, back_step;
 } Operands;
 
+// What one element adds to each of its kernel's sums. Not an array, so that it stays in registers.
 typedef struct {
   double s0, s1, s2, s3, s4, s5;
 } Terms;
@@ -65,9 +67,11 @@ KERNEL_FUNCTION void add_terms(double *sum, int count, Terms t) {
   if (count > 5) sum[5] += t.s5;
 }
 
-// The operands with the coefficients in force.
+// The operands with the coefficients in force, and without x while that rests. `scalars` may be
+// NULL.
 KERNEL_FUNCTION Operands with_scalars(Operands operands, const Scalars *scalars) {
   if (!scalars) return operands;
+
   operands.alpha = scalars->alpha;
   operands.beta = scalars->beta;
   operands.back_step = scalars->back_step;
@@ -144,52 +148,66 @@ KERNEL_BODY(kernel_triad) {
 
 // x = 0;  p = 0;  z = b / d;  the residual's sums
 KERNEL_BODY(kernel_cg_start) {
-  const double d = diagonal_at(o, i), z = o->b[i] / d;
+  const double d = diagonal_at(o, i);
+  const double z = o->b[i] / d;
+
   o->x[i] = 0;
   o->p[i] = 0;
   o->z[i] = z;
   return residual_terms(z, d, 0);
 }
 
-// What p is about to become, for a halo that leaves first.
+// The kernels of one-sweep CG, which solver/cg.c derives.
+
+// What p is about to become. A halo that leaves before the sweep is packed from this.
 KERNEL_FUNCTION double cg_next_direction(const Operands *o, int64_t i) {
   return o->z[i] - o->alpha * o->q[i] + o->beta * o->p[i];
 }
 
+// This sweep's step, and the one that the last sweep left out; see Scalars.
 KERNEL_FUNCTION double cg_next_solution(const Operands *o, int64_t i) {
   return o->x[i] + (o->alpha * o->p[i] + o->back_step * (o->p[i] - o->z[i]));
 }
 
 // x += alpha p + back_step (p - z), unless x is NULL;  z -= alpha q;  p = z + beta p
 KERNEL_BODY(kernel_cg_direction) {
-  const double z = o->z[i] - o->alpha * o->q[i], p = cg_next_direction(o, i);
+  const double z = o->z[i] - o->alpha * o->q[i];
+  const double p = cg_next_direction(o, i);
+
   if (o->x) o->x[i] = cg_next_solution(o, i);
   o->z[i] = z;
   o->p[i] = p;
   return no_terms();
 }
 
+// Whether a row's product is complete with this pass. `unfinished` may be NULL.
 KERNEL_FUNCTION bool is_whole(const RowSet *unfinished, int64_t i) {
-  return !unfinished || !(unfinished[i / SET_WORD_ROWS] >> i % SET_WORD_ROWS & 1);
+  if (!unfinished) return true;
+  return ((unfinished[i / SET_WORD_ROWS] >> (i % SET_WORD_ROWS)) & 1) == 0;
 }
 
-// One row's part of the sums in SUM_ order, and its q = Ap / d. A row may be multiplied in several
-// passes. Its residual counts in the first, and its Ap only once that is whole: the parts of a
-// stiff row can be far larger than their sum, and would drown the other rows' terms. Until then q
-// is Ap.
+// One row's part of all the sums, in SUM_ order. It also stores q = Ap / d.
+//
+// A row with ghosts is multiplied in several passes. Its residual counts in the `first`, and its Ap
+// only once that is `whole`: the parts of a stiff row can be far larger than their sum, and would
+// drown the other rows' terms. Until then q holds the Ap so far.
 KERNEL_FUNCTION Terms sweep_terms(double p, double z, double d, double ap, bool first, bool whole,
                                   double *q) {
-  const double counted = whole ? ap : 0, divided = counted / d;
+  const double counted = whole ? ap : 0;
+  const double divided = counted / d;
+
   Terms t = first ? residual_terms(z, d, p * counted) : terms(0, 0, 0, p * counted);
-  t.s4 = z * counted;
-  t.s5 = divided * counted;
+  t.s4 = z * counted;       // z.Ap
+  t.s5 = divided * counted; // q.Ap
+
   *q = whole ? divided : ap;
   return t;
 }
 
 // p.q, where q holds Ap
 KERNEL_BODY(kernel_cg_curvature) {
-  return terms(is_whole(o->unfinished, i) ? o->p[i] * o->q[i] : 0, 0, 0, 0);
+  const double term = is_whole(o->unfinished, i) ? o->p[i] * o->q[i] : 0;
+  return terms(term, 0, 0, 0);
 }
 
 // q /= d, where q held Ap;  all the sums
@@ -205,16 +223,21 @@ KERNEL_BODY(kernel_cg_measure) {
 
 // x += alpha p + back_step (p - z);  the sums of the residual z - alpha q
 KERNEL_BODY(kernel_cg_close) {
-  const double d = diagonal_at(o, i), z = o->z[i] - o->alpha * o->q[i];
+  const double d = diagonal_at(o, i);
+  const double z = o->z[i] - o->alpha * o->q[i];
+
   o->x[i] = cg_next_solution(o, i);
   return residual_terms(z, d, 0);
 }
 
-// p = z + beta p;  Ap = Az + beta Ap;  x += alpha p;  z -= alpha Ap / d;  the residual's sums
+// All the vector work of an iteration of single-reduction CG, and the residual's sums.
 KERNEL_BODY(kernel_cg_single_update) {
-  const double d = diagonal_at(o, i), p = o->z[i] + o->beta * o->p[i];
+  const double d = diagonal_at(o, i);
+  const double p = o->z[i] + o->beta * o->p[i];
   const double ap = o->az[i] + o->beta * o->ap[i];
-  const double x = o->x[i] + o->alpha * p, z = o->z[i] - o->alpha * ap / d;
+  const double x = o->x[i] + o->alpha * p;
+  const double z = o->z[i] - o->alpha * ap / d;
+
   o->x[i] = x;
   o->p[i] = p;
   o->z[i] = z;
@@ -222,13 +245,16 @@ KERNEL_BODY(kernel_cg_single_update) {
   return residual_terms(z, d, 0);
 }
 
-// p = z + beta p;  q = m + beta q;  Aq = Am + beta Aq;
-// x += alpha p;  z -= alpha q;  m -= alpha Aq / d;  the residual's sums and z.Az
+// All the vector work of an iteration of pipelined CG, the residual's sums, and z.Az with Az = d m.
 KERNEL_BODY(kernel_cg_pipe_update) {
-  const double d = diagonal_at(o, i), p = o->z[i] + o->beta * o->p[i];
-  const double q = o->m[i] + o->beta * o->q[i], aq = o->am[i] + o->beta * o->aq[i];
-  const double x = o->x[i] + o->alpha * p, z = o->z[i] - o->alpha * q;
+  const double d = diagonal_at(o, i);
+  const double p = o->z[i] + o->beta * o->p[i];
+  const double q = o->m[i] + o->beta * o->q[i];
+  const double aq = o->am[i] + o->beta * o->aq[i];
+  const double x = o->x[i] + o->alpha * p;
+  const double z = o->z[i] - o->alpha * q;
   const double m = o->m[i] - o->alpha * aq / d;
+
   o->x[i] = x;
   o->p[i] = p;
   o->z[i] = z;

@@ -29,9 +29,11 @@ const Backend *backend_find(BackendKind kind) {
 }
 
 const Backend *backend_find_for_planning(BackendKind kind) {
+  const bool is_gpu = kind == BACKEND_CUDA || kind == BACKEND_HIP;
+  if (backend_is_built(kind) || !is_gpu) return backend_find(kind);
+
+  // A plan needs no more of a back end than this.
   static Backend gpu = {.on_device = true, .best_overlap = OVERLAP_MULT_FIRST};
-  if (backend_is_built(kind) || (kind != BACKEND_CUDA && kind != BACKEND_HIP))
-    return backend_find(kind);
   gpu.layout_for = kind == BACKEND_CUDA ? cuda_layout_for : hip_layout_for;
   return &gpu;
 }

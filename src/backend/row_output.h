@@ -3,40 +3,58 @@
 
 #include "backend/kernels.h"
 
-// With `p` alone, the product sums p.Ap. With `z` too it serves one-sweep CG: y takes Ap / d
-// instead of Ap, and there are SUM_COUNT sums.
+// A product comes in three forms, by what else is set beside y:
+//
+//   nothing    y = A x
+//   p          the same, and one sum: p.Ap
+//   p and z    for one-sweep CG: y = (A x) / d, and all SUM_COUNT sums
 typedef struct {
   double *y;
   const double *p; // this rank's part of the vector multiplied
-  const double *z, *diagonal;
-  bool add;
+  const double *z;
+  const double *diagonal;   // d; NULL for no preconditioner
+  bool add;                 // to the y and the sums of an earlier pass
   const RowSet *unfinished; // the rows that a later pass adds to; NULL for none, or with no sums
 } RowOutput;
 
 static inline int output_sums(const RowOutput *output) {
-  return output->z ? (int)SUM_COUNT : output->p ? 1 : 0;
+  if (output->z) return SUM_COUNT;
+  if (output->p) return 1;
+  return 0;
 }
 
+// A row's own values. Those that the output does not have may be anything.
 typedef struct {
-  double p, z, d, before; // the row's own, and its y so far; anything if the output has none
-  bool whole;             // with this pass
+  double p, z, d;
+  double before; // its y so far
+  bool whole;    // with this pass
 } RowInput;
 
-// Returns the row's terms. `sums` is output_sums, or 1 for none, and best a constant.
+// Writes a row's y, and returns its terms. `sums` is SUM_COUNT in the third form, and else 1. It is
+// a parameter so that a caller can make it a constant, and the compiler drop the other form.
 KERNEL_FUNCTION Terms finish_row(const RowOutput *output, int sums, LocalIndex row, RowInput in,
                                  double sum) {
   const double ap = output->add ? in.before + sum : sum;
-  if (sums == SUM_COUNT)
-    return sweep_terms(in.p, in.z, output->diagonal ? in.d : 1, ap, !output->add, in.whole,
-                       &output->y[row]);
+
+  if (sums == SUM_COUNT) {
+    const double d = output->diagonal ? in.d : 1;
+    return sweep_terms(in.p, in.z, d, ap, !output->add, in.whole, &output->y[row]);
+  }
+
   output->y[row] = ap;
   return terms(in.whole ? in.p * ap : 0, 0, 0, 0);
 }
 
+// The same, for a caller that has not loaded the row's values itself.
 KERNEL_FUNCTION Terms store_row(const RowOutput *output, int sums, LocalIndex row, double sum) {
-  const bool all = sums == SUM_COUNT;
-  const RowInput in = {output->p ? output->p[row] : 0, all ? output->z[row] : 0,
-                       all && output->diagonal ? output->diagonal[row] : 1,
-                       output->add ? output->y[row] : 0, is_whole(output->unfinished, row)};
+  const bool all_sums = sums == SUM_COUNT;
+
+  RowInput in;
+  in.p = output->p ? output->p[row] : 0;
+  in.z = all_sums ? output->z[row] : 0;
+  in.d = all_sums && output->diagonal ? output->diagonal[row] : 1;
+  in.before = output->add ? output->y[row] : 0;
+  in.whole = is_whole(output->unfinished, row);
+
   return finish_row(output, sums, row, in, sum);
 }

@@ -8,10 +8,18 @@
 #include <math.h>
 #include <string.h>
 
-// With z the preconditioned residual: r.z, z.z, r.r, and v.Av for the vector last multiplied. Only
-// one-sweep CG needs the last two: z.Ap, and q.Ap with q the preconditioned Ap.
-enum { SUM_RZ, SUM_ZZ, SUM_RR, SUM_CURVATURE, SUM_ZAP, SUM_QAP, SUM_COUNT };
-enum { SUMS_TO_CURVATURE = SUM_CURVATURE + 1 };
+// The slots that kernels leave their sums in. z is the preconditioned residual.
+enum {
+  SUM_RZ,
+  SUM_ZZ,
+  SUM_RR,
+  SUM_CURVATURE, // v.Av, for the vector v that was last multiplied
+  // Only one-sweep CG needs these two. q is the preconditioned Ap.
+  SUM_ZAP,
+  SUM_QAP,
+  SUM_COUNT
+};
+enum { RESIDUAL_SUMS = SUM_RR + 1, SUMS_TO_CURVATURE = SUM_CURVATURE + 1 };
 
 typedef enum {
   REASON_ITERATING,
@@ -39,38 +47,67 @@ enum {
 // The host must read the scalars at least this often to see every norm.
 enum { RECENT_NORMS = 64 };
 
+// Macros, since a device's code cannot refer to the host's constants.
+// A prediction of r.z is trusted if it is at least this share of the terms that it came from.
+#define LEAST_PREDICTED_SHARE 1e-3
+// And if q.Ap is at least this, well clear of underflow.
+#define LEAST_TRUSTED_QAP 1e-280
+// x may rest only if beta is at least this. A smaller one would leave few digits of the last
+// direction.
+#define LEAST_BETA_TO_REST 0.01
+
 typedef struct {
-  double sum[SUM_COUNT], own[SUM_COUNT]; // the second as this rank gave them to the reduction
+  double sum[SUM_COUNT]; // over the team
+  double own[SUM_COUNT]; // as this rank gave them to the reduction
+
   double alpha, beta, rz, curvature;
-  double energy; // the sum of alpha * r.z, by which the error's squared A-norm has fallen
+  double energy; // the sum of alpha r.z, by which the error's squared A-norm has fallen
   double first_norm, least_norm, norm;
   int reason, iterations, norms;
+
   // With fixed iterations, once nothing is left to solve: the work goes on with steps of zero.
   int idling;
-  // One-sweep CG moves x every other iteration: by alpha p, and by back_step (p - z) for the step
-  // that it left out.
+
+  // One-sweep CG moves x only in every other sweep. If x_rests, the next sweep leaves out its step,
+  // alpha p. That p is then overwritten by z + beta p, so the sweep after finds it again as
+  // (p - z) / beta, and adds back_step (p - z) to x, with back_step = alpha / beta of the step left
+  // out.
   int x_rests;
   double back_step;
 
+  // The criteria, which stay constant.
   int norm_type, max_iterations, fixed;
   double rtol, atol, divtol;
-  double idle_below; // as a share of the first norm
+  double idle_below; // as a share of the first norm; rounding would break the recurrences there
+
+  // Rings of the latest values, for a host that looks only now and then.
   double recent[RECENT_NORMS];
-  int64_t advances;
-  uint64_t recent_hashes[RECENT_NORMS][2]; // of `own` and `sum` in each; see base/trace.h
+  int64_t advances; // the calls of scalars_advance that have done something
+  struct {
+    uint64_t own, sum;
+  } recent_hashes[RECENT_NORMS]; // for base/trace.h
 } Scalars;
 
-KERNEL_FUNCTION int scalars_norm_slot(int norm_type) {
-  return norm_type == NORM_NATURAL ? SUM_RZ : norm_type == NORM_PRECONDITIONED ? SUM_ZZ : SUM_RR;
+KERNEL_FUNCTION double scalars_squared_norm(const Scalars *s) {
+  if (s->norm_type == NORM_NATURAL) return s->sum[SUM_RZ];
+  if (s->norm_type == NORM_PRECONDITIONED) return s->sum[SUM_ZZ];
+  return s->sum[SUM_RR];
 }
 
+// isfinite is not spelled alike for all devices. Infinity less itself is NaN.
 KERNEL_FUNCTION bool scalars_is_finite(double value) { return value - value == 0; }
 
+// Records the residual's norm, and applies PETSc's test of convergence.
 KERNEL_FUNCTION void scalars_test_norm(Scalars *s) {
-  s->norm = sqrt(fabs(s->sum[scalars_norm_slot(s->norm_type)]));
-  if (s->norms == 0) s->first_norm = s->least_norm = s->norm;
+  s->norm = sqrt(fabs(scalars_squared_norm(s)));
+  if (s->norms == 0) {
+    s->first_norm = s->norm;
+    s->least_norm = s->norm;
+  }
   s->least_norm = fmin(s->least_norm, s->norm);
-  s->recent[s->norms++ % RECENT_NORMS] = s->norm;
+  s->recent[s->norms % RECENT_NORMS] = s->norm;
+  s->norms++;
+
   if (!scalars_is_finite(s->norm))
     s->reason = REASON_DIVERGED_NANORINF;
   else if (!s->fixed && s->norm <= fmax(s->rtol * s->first_norm, s->atol))
@@ -81,8 +118,10 @@ KERNEL_FUNCTION void scalars_test_norm(Scalars *s) {
     s->idling = 1;
 }
 
+// beta = r.z / the last r.z, or 0 in the first iteration
 KERNEL_FUNCTION void scalars_find_beta(Scalars *s) {
   const double rz = s->sum[SUM_RZ];
+
   if (!scalars_is_finite(rz))
     s->reason = REASON_DIVERGED_NANORINF;
   else if (s->iterations >= s->max_iterations)
@@ -93,29 +132,38 @@ KERNEL_FUNCTION void scalars_find_beta(Scalars *s) {
     s->reason = REASON_CONVERGED_ATOL;
   else if (rz == 0)
     s->idling = 1;
-  s->beta = s->iterations && !s->idling && !s->reason ? rz / s->rz : 0;
+
+  const bool steps_on = s->reason == REASON_ITERATING && !s->idling;
+  s->beta = steps_on && s->iterations > 0 ? rz / s->rz : 0;
   s->rz = rz;
 }
 
+// alpha = r.z / p.Ap. If `recurred`, what was summed is z.Az, and p.Ap follows from that.
 KERNEL_FUNCTION void scalars_find_alpha(Scalars *s, bool recurred) {
   s->iterations++;
-  s->curvature = s->sum[SUM_CURVATURE] - (recurred ? s->beta * s->beta * s->curvature : 0);
+  const double correction = recurred ? s->beta * s->beta * s->curvature : 0;
+  s->curvature = s->sum[SUM_CURVATURE] - correction;
+
   // Once the system is solved, a negative curvature is rounding and not the matrix. The recurrences
   // of an ill-conditioned one break down far above `idle_below`.
-  if (s->fixed && s->curvature <= 0 && s->least_norm <= s->rtol * s->first_norm) s->idling = 1;
+  const bool solved = s->least_norm <= s->rtol * s->first_norm;
+  if (s->fixed && s->curvature <= 0 && solved) s->idling = 1;
+
   if (!scalars_is_finite(s->curvature))
     s->reason = REASON_DIVERGED_NANORINF;
   else if (s->curvature <= 0 && !s->idling)
     s->reason = REASON_DIVERGED_INDEFINITE_MAT;
-  s->alpha = s->idling || s->reason ? 0 : s->rz / s->curvature;
+
+  const bool steps_on = s->reason == REASON_ITERATING && !s->idling;
+  s->alpha = steps_on ? s->rz / s->curvature : 0;
   s->energy += s->alpha * s->rz;
 }
 
+// Prepares the next sweep of one-sweep CG, from the r.z that it will find.
 KERNEL_FUNCTION void scalars_take_next_rz(Scalars *s, double next_rz) {
   s->reason = REASON_ITERATING;
   s->beta = next_rz / s->rz;
-  // The last direction is (p - z) / beta, which a small beta would leave with few digits.
-  s->x_rests = !s->x_rests && s->beta > 0.01;
+  s->x_rests = !s->x_rests && s->beta > LEAST_BETA_TO_REST;
 }
 
 // The next r.z is that of z - alpha q. It is summed afresh in every sweep, so the prediction's
@@ -125,10 +173,11 @@ KERNEL_FUNCTION void scalars_predict(Scalars *s) {
   const double squares = s->rz + s->alpha * (s->alpha * s->sum[SUM_QAP]);
   const double next_rz = squares - 2 * s->alpha * s->sum[SUM_ZAP];
   const bool last = s->iterations >= s->max_iterations;
+
   if (last || s->idling) {
     s->beta = 0;
     s->x_rests = !s->x_rests && !last;
-  } else if (next_rz > 1e-3 * squares && s->sum[SUM_QAP] > 1e-280) {
+  } else if (next_rz > LEAST_PREDICTED_SHARE * squares && s->sum[SUM_QAP] > LEAST_TRUSTED_QAP) {
     scalars_take_next_rz(s, next_rz);
   } else {
     s->reason = REASON_PAUSED;
@@ -140,23 +189,42 @@ KERNEL_FUNCTION uint64_t scalars_hash(const double *sums, int count) {
   for (int i = 0; i < count; i++) {
     uint64_t bits = 0;
     memcpy(&bits, &sums[i], sizeof bits);
-    hash = ((hash ^ hash >> 32) + bits) * 0x9e3779b97f4a7c15U;
+    hash = ((hash ^ (hash >> 32)) + bits) * 0x9e3779b97f4a7c15U;
   }
   return hash;
 }
 
+KERNEL_FUNCTION void scalars_record_hashes(Scalars *s, int count) {
+  const int64_t place = s->advances % RECENT_NORMS;
+  s->recent_hashes[place].own = scalars_hash(s->own, count);
+  s->recent_hashes[place].sum = scalars_hash(s->sum, count);
+  s->advances++;
+}
+
+// Takes the STEP_ steps that follow a reduction. It ends at the first that finds a reason to stop.
 KERNEL_FUNCTION void scalars_advance(Scalars *s, unsigned steps) {
-  if (steps & STEP_MEASURED) scalars_take_next_rz(s, s->sum[SUM_RZ]);
-  if (s->reason) return;
-  uint64_t *hashes = s->recent_hashes[s->advances++ % RECENT_NORMS];
-  // What was queued behind a pause may have cleared the other sums.
-  const int count = steps & STEP_MEASURED ? SUM_RZ + 1 : SUM_COUNT;
-  hashes[0] = scalars_hash(s->own, count);
-  hashes[1] = scalars_hash(s->sum, count);
+  if (steps & STEP_MEASURED) {
+    scalars_take_next_rz(s, s->sum[SUM_RZ]);
+    scalars_record_hashes(s,
+                          SUM_RZ + 1); // what was queued behind the pause may have cleared the rest
+    return;
+  }
+
+  if (s->reason != REASON_ITERATING) return;
+  scalars_record_hashes(s, SUM_COUNT);
+
+  // This comes first, since it needs the alpha and beta of the sweep that has just run.
   if (steps & STEP_PREDICT) s->back_step = s->x_rests && !s->idling ? s->alpha / s->beta : 0;
+
   if (steps & STEP_NORM) scalars_test_norm(s);
-  if (!s->reason && steps & STEP_BETA) scalars_find_beta(s);
-  if (!s->reason && steps & (STEP_ALPHA | STEP_ALPHA_RECURRED))
+  if (s->reason != REASON_ITERATING) return;
+
+  if (steps & STEP_BETA) scalars_find_beta(s);
+  if (s->reason != REASON_ITERATING) return;
+
+  if (steps & (STEP_ALPHA | STEP_ALPHA_RECURRED))
     scalars_find_alpha(s, (steps & STEP_ALPHA_RECURRED) != 0);
-  if (!s->reason && steps & STEP_PREDICT) scalars_predict(s);
+  if (s->reason != REASON_ITERATING) return;
+
+  if (steps & STEP_PREDICT) scalars_predict(s);
 }

@@ -1,22 +1,28 @@
+// Vectors, and the work that kernels on them are credited with.
 #include "backend/vector.h"
 
 #include "base/memory.h"
 #include "layout/slice_diagonals.h"
 
-#define KERNEL_COST(id, body, event, sums, flops, doubles, reads_diagonal)                         \
-  {EVENT_##event, flops, doubles, reads_diagonal},
-static const struct {
+// For each element; see KERNEL_LIST.
+typedef struct {
   EventId event;
   int flops, doubles;
   bool reads_diagonal;
-} costs[] = {KERNEL_LIST(KERNEL_COST)};
+} KernelCost;
+
+#define KERNEL_COST(id, body, event, sums, flops, doubles, reads_diagonal)                         \
+  {EVENT_##event, flops, doubles, reads_diagonal},
+static const KernelCost costs[] = {KERNEL_LIST(KERNEL_COST)};
 
 EventId kernel_event(KernelId id) { return costs[id].event; }
 
 void kernel_count_work(const KernelCall *call) {
-  const int doubles =
-      costs[call->id].doubles + (costs[call->id].reads_diagonal && call->operands.diagonal);
-  work_add(WORK_FLOPS, (double)call->length * costs[call->id].flops);
+  const KernelCost cost = costs[call->id];
+  int doubles = cost.doubles;
+  if (cost.reads_diagonal && call->operands.diagonal) doubles += 1;
+
+  work_add(WORK_FLOPS, (double)call->length * cost.flops);
   work_add(WORK_BYTES, (double)call->length * doubles * sizeof(double));
 }
 
@@ -28,14 +34,18 @@ void kernel_run(const Backend *backend, const KernelCall *call) {
 }
 
 void vector_set(const Backend *backend, double *vector, int64_t length, double value) {
-  kernel_run(backend, &(KernelCall){KERNEL_SET, length, .operands = {.y = vector, .alpha = value}});
+  const KernelCall set = {
+      .id = KERNEL_SET, .length = length, .operands = {.y = vector, .alpha = value}};
+  kernel_run(backend, &set);
 }
 
 double *vector_create(const Backend *backend, int64_t length) {
   const int64_t padded = length + 2L * SLICE_ROWS;
-  double *block = backend->allocate(MEMORY_DEVICE, (size_t)padded * sizeof(double));
-  backend->kernel(&(KernelCall){KERNEL_SET, padded, .operands = {.y = block}});
-  return block + SLICE_ROWS;
+  double *start = backend->allocate(MEMORY_DEVICE, (size_t)padded * sizeof(double));
+
+  // The threads that will use each part touch it first. That is not counted as work.
+  backend->kernel(&(KernelCall){.id = KERNEL_SET, .length = padded, .operands = {.y = start}});
+  return start + SLICE_ROWS;
 }
 
 void vector_destroy(const Backend *backend, double *vector) {
@@ -43,16 +53,19 @@ void vector_destroy(const Backend *backend, double *vector) {
 }
 
 Window window_open(const Backend *backend, double *vector, int64_t length) {
-  return (Window){backend, vector, length,
-                  .host =
-                      backend->on_device ? ALLOCATE(double, min64(length, WINDOW_LENGTH)) : vector};
+  Window window = {.backend = backend, .vector = vector, .length = length, .host = vector};
+  if (backend->on_device) window.host = ALLOCATE(double, min64(length, WINDOW_LENGTH));
+  return window;
 }
 
 bool window_next(Window *window) {
-  const bool on_device = window->backend->on_device;
   window->first += window->count;
-  window->count = min64(window->length - window->first, on_device ? WINDOW_LENGTH : INT64_MAX);
-  if (window->count == 0 && on_device) memory_release(window->host);
+  window->count = window->length - window->first;
+
+  if (window->backend->on_device) {
+    window->count = min64(window->count, WINDOW_LENGTH);
+    if (window->count == 0) memory_release(window->host);
+  }
   return window->count > 0;
 }
 

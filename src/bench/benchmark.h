@@ -1,28 +1,31 @@
-// A solve or -matmult run, from set-up to verdict.
+// A solve or -matmult run, from set-up to verdict. All of these are collective over the job.
 #pragma once
 
 #include "bench/samples.h"
 
 typedef struct {
-  Result result;
+  const Options *options;
+  const Machine *machine;
   System system;
-  Solver solver;
+  Solver solver; // unused under -matmult
+  Result result;
 } Benchmark;
 
-// All are collective over the job. Sizes the plan and, unless it is a dry run's, admits it.
-void benchmark_plan(Plan *plan);
-// Puts the layout chosen into the plan.
-void benchmark_set_up(Benchmark *benchmark, Plan *plan);
+// Sizes the problem and, unless this is a dry run, exits if the machine cannot hold it.
+Plan benchmark_plan(const Options *options, const Machine *machine);
+// Builds the system and the solver. Puts the layout chosen into the plan.
+void benchmark_set_up(Benchmark *benchmark, const Options *options, const Machine *machine,
+                      Plan *plan);
 // Undoes the set-up.
 void benchmark_take_down(Benchmark *benchmark);
+
 // Warms up and takes the samples. From here on the result may be saved; see interrupt.h.
-void benchmark_sample(Benchmark *benchmark, void (*keep)(const Result *result));
+void benchmark_sample(Benchmark *benchmark, KeepResult *keep);
 // Measures what explains the samples, and takes the system down.
 void benchmark_conclude(Benchmark *benchmark);
 // Gives every rank the job's verdict.
 void benchmark_complete(Result *result);
 void benchmark_destroy(Benchmark *benchmark);
 
-// Collective over the team. The best of several passes over `rank_bytes` of memory on each rank,
-// with the back end's own loops and threads.
-Bandwidth bandwidth_measure(const Backend *backend, double rank_bytes);
+// What the samples run on.
+Workload benchmark_workload(Benchmark *benchmark, KeepResult *keep);

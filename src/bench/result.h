@@ -1,36 +1,28 @@
-// Everything that a solve or -matmult run measured. Sums and maxima are over the team.
+// What a solve or -matmult run measured, in parts by who writes them. Sums and maxima are over the
+// team.
 #pragma once
 
 #include "base/statistics.h"
 #include "base/trace.h"
+#include "bench/bandwidth.h"
+#include "bench/diagnosis.h"
 #include "bench/suspects.h"
 #include "bench/verify.h"
 #include "machine/cpu_time.h"
 #include "machine/energy.h"
 
-// Bytes a second, over the team.
-typedef struct {
-  double read, triad;
-} Bandwidth;
-
 typedef struct {
   EventLog sum, min, max;
 } EventTotals;
 
-// Median seconds of one product's parts, each alone and both together.
+// Written by benchmark_set_up.
 typedef struct {
-  double compute, halo, both;
-  double hidden; // (compute + halo - both) / halo; NaN if there is no halo
-} OverlapTimes;
-
-enum { MOST_WINDOWS = 64 };
-
-// The FOM in equal windows of wall time.
-typedef struct {
-  int windows;
-  double window_seconds;
-  float fom[MOST_WINDOWS];
-} Timeline;
+  int64_t rows, nonzeros;
+  int64_t messages, message_bytes, max_rank_neighbours, off_node_bytes; // of one product
+  double matrix_bytes, working_set_bytes, cache_bytes;
+  double seconds, layout_seconds;
+  EventTotals events;
+} SetUp;
 
 // One sample, as this rank saw it.
 typedef struct {
@@ -38,88 +30,103 @@ typedef struct {
   double seconds; // of its own work
 } OwnTime;
 
+// Written by samples_warm_up and samples_take.
 typedef struct {
-  char host[sizeof((Placement){0}.host)];
-  int first_rank, ranks;
-  double median_seconds, fom;
-  bool valid, slow;
-  Timeline timeline;
-} Copy;
+  int64_t count;
+  bool finished;
+  double *seconds;     // of each, on the slowest rank
+  double *pc_seconds;  // the part of that spent in PCSetUp
+  double flops, bytes; // of one sample
+
+  OwnTime *own;
+  double own_bytes; // that this rank moves in one
+
+  // This rank's until the run is concluded, and then the job's.
+  CpuTime cpu_time;
+  Power node_power, device_power;
+  const char *energy_source;
+} Samples;
+
+// Written as samples are verified: the last solve that was, or the first that failed.
+typedef struct {
+  Scalars scalars;
+  Accuracy accuracy;
+  double *history; // NULL until there is one
+  int64_t history_length;
+  bool repeatable; // every solve gave the same norms, bit for bit
+} CheckedSolve;
+
+// Written by silent_errors.c.
+typedef struct {
+  bool on;
+  bool sums_vary; // MPI was seen to add in varying order
+  Trace trace;
+} Screen;
+
+// Written by samples_log.
+typedef struct {
+  EventTotals events; // of only a few iterations without -log_view
+  double seconds;     // to compare with a sample
+} LoggedPass;
+
+// Written by benchmark_conclude.
+typedef struct {
+  Bandwidth ceiling;
+  double max_rank_peak_bytes, total_peak_bytes;
+} MemoryFigures;
 
 typedef struct {
   const Options *options;
   const Machine *machine;
   const Plan *plan;
-  bool sampled, complete;
+
+  SetUp set_up;
+  Samples samples;
+  CheckedSolve solve;
+  Screen screen;
+  LoggedPass log;
+  MemoryFigures memory;
+  Diagnosis diagnosis;
+
+  // Any stage may add to these.
   Verdict verdict;
   Suspects suspects;
-
-  int64_t rows, nonzeros;
-  int64_t messages, message_bytes, max_rank_neighbours, off_node_bytes; // of one product
-  double matrix_bytes, set_up_seconds, layout_seconds;
-
-  Scalars solve; // of the last solve checked
-  Accuracy accuracy;
-  double *history;
-  int64_t history_length;
-  bool repeatable; // every solve gave the same norms, bit for bit
-  Trace trace;
-  bool screened, sums_vary; // see repeat.h
-
-  double *samples, *pc_samples; // seconds; the second is the part spent in PCSetUp
-  int64_t sample_count;
-  OwnTime *own;
-  double own_bytes; // moved in an OwnTime
-  bool waited_for_slow;
-  double flops, bytes; // of one sample
-  CpuTime cpu_time;    // of the sampling; this rank's until the run is concluded
-
-  EventTotals set_up_events, events; // the second covers only a few iterations without -log_view
-  double logged_seconds;             // to compare with a sample
-  Bandwidth ceiling;
-  double working_set_bytes, cache_bytes;
-  OverlapTimes overlap;
-
-  double max_rank_peak_bytes, total_peak_bytes;
-  const char *energy_source;
-  Power node_power, device_power; // in the timed samples, summed over the job's meters
-
-  Copy *copies; // under -per_node
-  int copy_count;
-  double copy_spread; // of the FOMs: (max - min) / mean
+  bool complete;
 } Result;
 
 static inline bool result_is_valid(const Result *result) {
-  return result->complete && !result->verdict.failure[0];
+  return result->complete && !verdict_has_failed(&result->verdict);
 }
 
 static inline Summary result_seconds(const Result *result) {
-  return summarize(result->samples, result->sample_count);
+  return summarize(result->samples.seconds, result->samples.count);
 }
 
-// The numerator of the FOM.
+// The numerator of the FOM: a product's Gflop, or a solve's unknowns.
 static inline double result_work(const Result *result) {
-  return result->options->matmult ? 2e-9 * (double)result->nonzeros : (double)result->rows;
+  if (result->options->matmult) return 2e-9 * (double)result->set_up.nonzeros;
+  return (double)result->set_up.rows;
 }
 
 static inline double result_fom(const Result *result) {
   return result_work(result) / result_seconds(result).median;
 }
 
-static inline double sample_start(const Result *result, int64_t sample) {
-  return sample ? result->own[sample - 1].ended : 0;
-}
-
 static inline const char *result_fom_unit(const Result *result) {
   return result->options->matmult ? "Gflops/sec" : "DoFs/sec";
 }
 
+// From the start of sampling. That of sample `count` is the end of the last.
+static inline double sample_start(const Result *result, int64_t sample) {
+  return sample > 0 ? result->samples.own[sample - 1].ended : 0;
+}
+
 // The iterations, or products, that take as long as the set-up.
 static inline double result_set_up_iterations(const Result *result) {
-  const double in_a_sample = result->options->matmult ? 1 : result->solve.iterations;
-  return result->set_up_seconds / result_seconds(result).median * in_a_sample;
+  const double in_a_sample = result->options->matmult ? 1 : result->solve.scalars.iterations;
+  return result->set_up.seconds / result_seconds(result).median * in_a_sample;
 }
 
 static inline double result_ceiling(const Result *result) {
-  return fmax(result->ceiling.read, result->ceiling.triad);
+  return fmax(result->memory.ceiling.read, result->memory.ceiling.triad);
 }

@@ -1,3 +1,4 @@
+// The timed part of a run: a warm-up, the samples with their checks, and a pass for the event log.
 #include "bench/samples.h"
 
 #include "base/interrupt.h"
@@ -11,68 +12,89 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { WARM_UP_PRODUCTS = 20, ROOFLINE_ITERATIONS = 10, ROLL_CALL_SECONDS = 60 };
-enum { OWN_PRODUCTS = 3, KEEP_EVERY_SECONDS = 60 };
+// Enough to load a device's kernels and settle its clocks.
+enum { WARM_UP_PRODUCTS = 20 };
+// Enough for the roofline's shares of time.
+enum { ROOFLINE_ITERATIONS = 10 };
+// With which a device is timed alone.
+enum { OWN_PRODUCTS = 3 };
+// How much longer than its own solve a rank waits for its neighbour's to end.
+enum { ROLL_CALL_SECONDS = 60 };
 
+// This rank's figures for one solve, or for one of a sample's products.
 typedef struct {
   double seconds, pc_seconds;
-  double own_seconds, bytes; // the first without the waits for other ranks
+  double own_seconds; // without the waits for other ranks
+  double bytes;
 } Sample;
 
-// This rank's times.
-static Sample run_once(const Workload *workload, int64_t products, Trace *trace) {
-  System *system = workload->system;
-  Solver *solver = workload->solver;
-  const Backend *backend = system->backend;
-  const Product product = {.x = system->x, .y = system->y};
-  const Work before = work_so_far();
-  const double units = solver ? 1 : (double)products, waited = watch_waited_seconds();
-  Sample sample = {0};
-  trace_follow(trace);
-  const double started = timer_start(backend);
-  if (solver) {
-    solver_set_up_preconditioner(solver);
-    if (workload->result->options->split_ksp) sample.pc_seconds = timer_lap(backend, started);
-    solver_solve(solver);
-  }
-  for (int64_t i = 0; !solver && i < products; i++) operator_multiply(&system->op, &product);
-  sample.seconds = timer_lap(backend, started) / units;
-  sample.own_seconds = sample.seconds - (watch_waited_seconds() - waited) / units;
-  sample.bytes = work_since(before).amount[WORK_BYTES] / units + 1;
-  // A reduction that reaches one rank wrong can stop it alone, and the others would wait for ever.
-  if (solver && !comm_neighbour_arrives(ROLL_CALL_SECONDS + sample.seconds))
+// A reduction that reaches one rank wrong can stop it alone, and the others would wait for ever.
+static void require_all_stopped(const Solver *solver, double solve_seconds) {
+  if (!comm_neighbour_arrives(ROLL_CALL_SECONDS + solve_seconds))
     error_abort(STATUS_INVALID,
                 "validation FAILED: rank %d ended its solve (%s) while others went on; a reduction "
                 "gave ranks different sums",
                 comm_job()->rank, reason_name(solver->reduction.host->reason));
+}
+
+// How many solves or products a run of `products` stands for.
+static double units_of(const Workload *workload, int64_t products) {
+  return workload->solver ? 1 : (double)products;
+}
+
+// One solve or, under -matmult, so many products.
+static Sample run_once(const Workload *workload, int64_t products) {
+  System *system = workload->system;
+  Solver *solver = workload->solver;
+  const Backend *backend = system->backend;
+  const Work work_before = work_so_far();
+  const double waited_before = watch_waited_seconds();
+  Sample sample = {0};
+
+  const double started = timer_start(backend);
+  if (solver) {
+    solver_set_up_preconditioner(solver);
+    if (workload->options->split_ksp) sample.pc_seconds = timer_lap(backend, started);
+    solver_solve(solver);
+  } else {
+    const Product product = {.x = system->x, .y = system->y};
+    for (int64_t i = 0; i < products; i++) operator_multiply(&system->op, &product);
+  }
+  const double seconds = timer_lap(backend, started);
+
+  const double units = units_of(workload, products);
+  sample.seconds = seconds / units;
+  sample.own_seconds = sample.seconds - (watch_waited_seconds() - waited_before) / units;
+  sample.bytes = work_since(work_before).amount[WORK_BYTES] / units + 1; // never 0, to divide by
+
+  if (solver) require_all_stopped(solver, seconds);
   return sample;
 }
 
-static Trace *trace_of(Result *result) { return result->screened ? &result->trace : NULL; }
-
-static void end_trace(const Workload *workload) {
-  const System *system = workload->system;
-  Trace *trace = trace_of(workload->result);
-  halo_trace_hashes(system->op.halo);
-  if (trace) silent_errors_mark_answer(system, trace, workload->solver ? system->x : system->y);
-  trace_follow(NULL);
-}
-
-static bool repeats_last_checked(const Result *result, const Solver *solver) {
-  const Scalars *now = solver->reduction.host;
-  const bool same = now->norms == result->solve.norms && now->energy == result->solve.energy &&
-                    memcmp(solver->history, result->history,
-                           sizeof(double) * (size_t)result->history_length) == 0;
-  return comm_min(comm_team(), same) > 0;
+// The vector that a sample leaves its answer in.
+static double *answer_of(const Workload *workload) {
+  return workload->solver ? workload->system->x : workload->system->y;
 }
 
 // Each -matmult sample multiplies another vector than the last, so none can pass on old results.
 static void prepare_product(const Workload *workload, int64_t sample) {
-  workload->result->trace.sign = sample % 2 ? -1 : 1;
-  verify_prepare_product(workload->system, workload->result->trace.sign);
+  Trace *trace = &workload->result->screen.trace;
+  trace->sign = sample % 2 ? -1 : 1;
+  verify_prepare_product(workload->system, trace->sign);
 }
 
-static void check(const Workload *workload) {
+static void keep_solve(CheckedSolve *kept, const Solver *solver, Accuracy accuracy) {
+  kept->accuracy = accuracy;
+  kept->scalars = *solver->reduction.host;
+
+  memory_release(kept->history);
+  kept->history_length = min64(kept->scalars.norms, HISTORY_LIMIT);
+  kept->history = ALLOCATE(double, kept->history_length);
+  memcpy(kept->history, solver->history, sizeof(double) * (size_t)kept->history_length);
+}
+
+// The checks wait for other ranks, so they work on a copy of the verdict, outside the lock.
+static void verify_last_run(const Workload *workload) {
   Result *result = workload->result;
   const Solver *solver = workload->solver;
   Verdict verdict = result->verdict;
@@ -80,20 +102,23 @@ static void check(const Workload *workload) {
   if (solver)
     accuracy = verify_solve(workload->system, solver, &verdict);
   else
-    verify_product_result(workload->system, result->trace.sign, &verdict);
+    verify_product_result(workload->system, result->screen.trace.sign, &verdict);
 
-  interrupt_lock();
   // The first solve to fail is the one to show.
-  if (solver && !(result->history && result->verdict.failure[0])) {
-    result->accuracy = accuracy;
-    result->solve = *solver->reduction.host;
-    result->history_length = min64(result->solve.norms, HISTORY_LIMIT);
-    memory_release(result->history);
-    result->history = ALLOCATE(double, result->history_length);
-    memcpy(result->history, solver->history, sizeof(double) * (size_t)result->history_length);
-  }
+  const bool holds_failed_solve = result->solve.history && verdict_has_failed(&result->verdict);
+  interrupt_lock();
+  if (solver && !holds_failed_solve) keep_solve(&result->solve, solver, accuracy);
   result->verdict = verdict;
   interrupt_unlock();
+}
+
+static bool repeats_checked_solve(const CheckedSolve *checked, const Solver *solver) {
+  const Scalars *now = solver->reduction.host;
+  const size_t history_bytes = sizeof(double) * (size_t)checked->history_length;
+  const bool same = now->norms == checked->scalars.norms &&
+                    now->energy == checked->scalars.energy &&
+                    memcmp(solver->history, checked->history, history_bytes) == 0;
+  return !comm_any(comm_team(), !same);
 }
 
 static void print_norm(int iteration, double norm) {
@@ -105,39 +130,74 @@ void samples_warm_up(const Workload *workload) {
   Result *result = workload->result;
   Solver *solver = workload->solver;
   progress_phase("warm-up");
-  result->trace = (Trace){.departure = NO_DEPARTURE, .steps_repeat = !solver, .sign = 1};
-  result->screened = silent_errors_can_screen(result);
-  if (solver)
-    solver->monitor =
-        result->options->ksp_monitor && comm_job()->rank == 0 ? print_norm : progress_iteration;
-  else
+  silent_errors_prepare(result);
+  if (solver) {
+    const bool prints_norms = workload->options->ksp_monitor && comm_job()->rank == 0;
+    solver->monitor = prints_norms ? print_norm : progress_iteration;
+  } else {
     prepare_product(workload, 0);
+  }
 
   const Work before = work_so_far();
-  run_once(workload, WARM_UP_PRODUCTS, trace_of(result));
+  silent_errors_begin_trace(&result->screen);
+  run_once(workload, WARM_UP_PRODUCTS);
   const Work work = work_since(before);
-  const double units = solver ? 1 : WARM_UP_PRODUCTS;
-  result->flops = comm_sum(comm_team(), work.amount[WORK_FLOPS]) / units;
-  result->bytes = comm_sum(comm_team(), work.amount[WORK_BYTES]) / units;
-  result->repeatable = true;
+
+  const double units = units_of(workload, WARM_UP_PRODUCTS);
+  result->samples.flops = comm_sum(comm_team(), work.amount[WORK_FLOPS]) / units;
+  result->samples.bytes = comm_sum(comm_team(), work.amount[WORK_BYTES]) / units;
+  result->solve.repeatable = true;
   if (solver) solver->monitor = progress_iteration;
-  end_trace(workload);
-  check(workload);
+
+  silent_errors_end_trace(&result->screen, workload->system, answer_of(workload));
+  verify_last_run(workload);
 }
 
-static void record(Result *result, Sample sample, double ended) {
-  comm_combine(comm_team(), MPI_MAX, &sample.seconds, 1);
-  if (result->options->split_ksp) comm_combine(comm_team(), MPI_MAX, &sample.pc_seconds, 1);
+// Returns the sample's seconds on the slowest rank.
+static double record(const Workload *workload, Sample sample, double ended) {
+  const double seconds = comm_max(comm_team(), sample.seconds);
+  const double pc_seconds =
+      workload->options->split_ksp ? comm_max(comm_team(), sample.pc_seconds) : 0;
+
+  Samples *samples = &workload->result->samples;
+  const int64_t at = samples->count;
   interrupt_lock();
-  const int64_t count = result->sample_count;
-  result->samples = memory_make_room(result->samples, count, sizeof(double));
-  result->pc_samples = memory_make_room(result->pc_samples, count, sizeof(double));
-  result->own = memory_make_room(result->own, count, sizeof(OwnTime));
-  result->own[count] = (OwnTime){ended, sample.own_seconds};
-  result->own_bytes = sample.bytes;
-  result->samples[result->sample_count] = sample.seconds;
-  result->pc_samples[result->sample_count++] = sample.pc_seconds;
+  samples->seconds = memory_make_room(samples->seconds, at, sizeof(double));
+  samples->pc_seconds = memory_make_room(samples->pc_seconds, at, sizeof(double));
+  samples->own = memory_make_room(samples->own, at, sizeof(OwnTime));
+  samples->seconds[at] = seconds;
+  samples->pc_seconds[at] = pc_seconds;
+  samples->own[at] = (OwnTime){.ended = ended, .seconds = sample.own_seconds};
+  samples->own_bytes = sample.bytes;
+  samples->count++;
   interrupt_unlock();
+  return seconds;
+}
+
+// What is metered during the samples. One rank reads each node's counters, and one each device's.
+typedef struct {
+  EnergyMeter counters;
+  EnergyUse node, device;
+  CpuTime started;
+} Meters;
+
+static void meters_start(Meters *meters, Samples *samples) {
+  *meters = (Meters){0};
+  if (comm_node()->rank == 0) {
+    energy_open(&meters->counters, "/sys");
+    samples->energy_source = meters->counters.source;
+    if (!meters->counters.source) meters->node.joules = NAN;
+  }
+  meters->started = cpu_time_now();
+}
+
+static void meters_stop(const Meters *meters, const Machine *machine, Samples *samples) {
+  samples->node_power = energy_use_power(&meters->node);
+  samples->device_power = energy_use_power(&meters->device);
+
+  // A device's host threads have nothing to do.
+  const int working_threads = machine->backend->on_device ? 1 : machine->own.threads;
+  samples->cpu_time = cpu_time_since(meters->started, working_threads);
 }
 
 static double device_joules(const Machine *machine) {
@@ -145,39 +205,34 @@ static double device_joules(const Machine *machine) {
   return machine->reads_meter ? machine->backend->energy_joules() : 0;
 }
 
-// One rank reads each node's counters and each device's.
-typedef struct {
-  EnergyMeter counters;
-  EnergyUse node, device;
-  CpuTime started;
-} Meters;
-
 // Returns the time that the sample filled.
 static double take_sample(const Workload *workload, Meters *meters) {
-  Result *result = workload->result;
-  const Machine *machine = result->machine;
-  const int64_t products = result->options->its;
+  const Machine *machine = workload->machine;
+  Screen *screen = &workload->result->screen;
+  const int64_t products = workload->options->its;
+  if (!workload->solver) prepare_product(workload, workload->result->samples.count + 1);
+  silent_errors_begin_trace(screen);
+
   profilers_switch(machine->backend, true);
   energy_since_last(&meters->counters);
   const double device_before = device_joules(machine);
-  const Sample sample = run_once(workload, products, trace_of(result));
-  const double device = device_joules(machine) - device_before;
-  const double node = energy_since_last(&meters->counters);
+  const Sample sample = run_once(workload, products);
+  const double device_used = device_joules(machine) - device_before;
+  const double node_used = energy_since_last(&meters->counters);
   profilers_switch(machine->backend, false);
-  end_trace(workload);
-  record(result, sample, clock_seconds() - meters->started.wall_seconds);
-  const double seconds =
-      result->samples[result->sample_count - 1] * (double)(workload->solver ? 1 : products);
-  energy_use_add(&meters->node, node, seconds);
-  energy_use_add(&meters->device, device, seconds);
-  return seconds;
+
+  silent_errors_end_trace(screen, workload->system, answer_of(workload));
+  const double ended = clock_seconds() - meters->started.wall_seconds;
+  const double filled = record(workload, sample, ended) * units_of(workload, products);
+  energy_use_add(&meters->node, node_used, filled);
+  energy_use_add(&meters->device, device_used, filled);
+  return filled;
 }
 
 // A device works while its host waits, so its own time is taken apart from the sample: on a few
-// products that do not overlap their halos, scaled to the sample's bytes.
-static void time_device_alone(const Workload *workload, OwnTime *own) {
-  const Result *result = workload->result;
-  const Machine *machine = result->machine;
+// products that do not overlap their halos. Returns the seconds for each byte moved.
+static double time_device_alone(const Workload *workload) {
+  const Machine *machine = workload->machine;
   System *system = workload->system;
   Operator op = system->op;
   op.overlap = OVERLAP_OFF;
@@ -186,80 +241,100 @@ static void time_device_alone(const Workload *workload, OwnTime *own) {
   // The exchange shows a slow path to the host, but only if the waits in it can be taken out. Those
   // of NCCL cannot, and a shared device works for one rank while another waits.
   const bool exchanges =
-      result->options->transport != TRANSPORT_NCCL && !machine->devices_are_shared;
-  const double started = timer_start(op.backend), waited = watch_waited_seconds();
-  for (int i = 0; i < OWN_PRODUCTS; i++)
-    (exchanges ? operator_multiply : operator_compute_only)(&op, &product);
-  const double seconds = timer_lap(op.backend, started) - (watch_waited_seconds() - waited);
+      workload->options->transport != TRANSPORT_NCCL && !machine->devices_are_shared;
+
+  const double started = timer_start(op.backend);
+  const double waited_before = watch_waited_seconds();
+  for (int i = 0; i < OWN_PRODUCTS; i++) {
+    if (exchanges)
+      operator_multiply(&op, &product);
+    else
+      operator_compute_only(&op, &product);
+  }
+  const double seconds = timer_lap(op.backend, started) - (watch_waited_seconds() - waited_before);
   const double bytes =
       OWN_PRODUCTS * (op.diagonal_cost.moved_bytes + op.off_diagonal_cost.moved_bytes) + 1;
 
   // Ranks take turns on a shared device, so only the time until the last has finished says
   // anything.
   const double device_seconds = comm_max(&machine->on_same_device, seconds);
-  const double device_bytes = comm_sum(&machine->on_same_device, bytes);
-  own->seconds = device_seconds * result->own_bytes / device_bytes;
+  return device_seconds / comm_sum(&machine->on_same_device, bytes);
 }
 
-static void screen_last_sample(const Workload *workload) {
+static void examine_sample(const Workload *workload, bool is_last) {
   Result *result = workload->result;
-  const int64_t last = result->sample_count - 1;
-  if (result->screened &&
-      silent_errors_find(result, sample_start(result, last), "in the warm-up", &result->suspects)) {
-    silent_errors_fail(result);
-    result->screened = false; // the first fault tells who; later ones may be its echoes
+  Samples *samples = &result->samples;
+
+  // A solve whose every norm matches a checked one needs no check of its own.
+  bool repeats = false;
+  if (workload->solver) {
+    repeats = repeats_checked_solve(&result->solve, workload->solver);
+    if (!repeats) result->solve.repeatable = false;
   }
-  if (result->machine->backend->on_device && comm_team()->size > 1 && !result->options->per_node)
-    time_device_alone(workload, &result->own[last]);
+  if (!repeats || is_last) verify_last_run(workload);
+
+  silent_errors_examine_sample(result);
+
+  const bool coupled = comm_team()->size > 1 && !workload->options->per_node;
+  if (coupled && workload->machine->backend->on_device)
+    samples->own[samples->count - 1].seconds = time_device_alone(workload) * samples->own_bytes;
+}
+
+static bool needs_more(const Workload *workload, double filled) {
+  const Result *result = workload->result;
+  if (result->samples.count < workload->options->repeat) return true;
+  if (verdict_has_failed(&result->verdict)) return false;
+  return filled < workload->options->min_time && result->samples.count < MAX_SAMPLES;
+}
+
+static void show_progress(const Workload *workload, double filled) {
+  const Options *options = workload->options;
+  const int64_t number = workload->result->samples.count + 1;
+  if (options->min_time > 0)
+    progress_phase("sample %" PRId64 ", %.0f of %.0f s", number, filled, options->min_time);
+  else
+    progress_phase("sample %" PRId64 " of %" PRId64, number, options->repeat);
+}
+
+// The result is kept each time the run has grown by a quarter, within these bounds.
+static double next_time_to_keep(double elapsed) {
+  static const double SHORTEST_GAP = 0.5, LONGEST_GAP = 60;
+  return elapsed + fmin(fmax(elapsed / 4, SHORTEST_GAP), LONGEST_GAP);
 }
 
 void samples_take(const Workload *workload) {
+  const Options *options = workload->options;
   Result *result = workload->result;
-  const Options *options = result->options;
-  Meters meters = {0};
-  if (comm_node()->rank == 0) {
-    energy_open(&meters.counters, "/sys");
-    result->energy_source = meters.counters.source;
-    if (!meters.counters.source) meters.node.joules = NAN;
-  }
-  meters.started = cpu_time_now();
-  double filled = 0, keep_at = options->per_node ? 0 : 1;
-  for (bool more = true; more;) {
-    if (options->min_time > 0)
-      progress_phase("sample %" PRId64 ", %.0f of %.0f s", result->sample_count + 1, filled,
-                     options->min_time);
-    else
-      progress_phase("sample %" PRId64 " of %" PRId64, result->sample_count + 1, options->repeat);
-    if (!workload->solver) prepare_product(workload, result->sample_count + 1);
+  Samples *samples = &result->samples;
+  Meters meters;
+  meters_start(&meters, samples);
+
+  double filled = 0;
+  double keep_at = options->per_node ? 0 : 1; // a coupled run of under a second writes only once
+  bool more = true;
+  while (more) {
+    show_progress(workload, filled);
     filled += take_sample(workload, &meters);
-    more = result->sample_count < options->repeat ||
-           (filled < options->min_time && result->sample_count < MAX_SAMPLES &&
-            !result->verdict.failure[0]);
-    // A solve whose every norm matches a checked one needs no check of its own.
-    const bool repeats = workload->solver && repeats_last_checked(result, workload->solver);
-    if (workload->solver && !repeats) result->repeatable = false;
-    if (!repeats || !more) check(workload);
-    screen_last_sample(workload);
-    const double elapsed = sample_start(result, result->sample_count);
-    if (!workload->keep || !more || elapsed < keep_at) continue;
-    workload->keep(result);
-    keep_at = elapsed + fmin(fmax(elapsed / 4, 0.5), KEEP_EVERY_SECONDS);
+    more = needs_more(workload, filled);
+    examine_sample(workload, !more);
+
+    const double elapsed = sample_start(result, samples->count);
+    if (workload->keep && more && elapsed >= keep_at) {
+      workload->keep(result);
+      keep_at = next_time_to_keep(elapsed);
+    }
   }
-  result->node_power = energy_use_power(&meters.node);
-  result->device_power = energy_use_power(&meters.device);
-  // A device's host threads have nothing to do.
-  const Machine *machine = result->machine;
-  result->cpu_time =
-      cpu_time_since(meters.started, machine->backend->on_device ? 1 : machine->own.threads);
+  meters_stop(&meters, workload->machine, samples);
+
   if (workload->solver)
-    verify_remark(workload->system, workload->solver, &result->verdict, result->accuracy);
-  if (filled < options->min_time && result->sample_count == MAX_SAMPLES)
+    verify_remark(workload->system, workload->solver, &result->verdict, result->solve.accuracy);
+  if (filled < options->min_time && samples->count == MAX_SAMPLES)
     note_add("sampling stopped at the limit of %d samples, after %.3g of -min_time's seconds",
              MAX_SAMPLES, filled);
 }
 
 EventTotals events_over_team(const EventLog *log) {
-  EventTotals totals = {*log, *log, *log};
+  EventTotals totals = {.sum = *log, .min = *log, .max = *log};
   const int doubles = sizeof *log / sizeof(double);
   comm_combine(comm_team(), MPI_SUM, (double *)&totals.sum, doubles);
   comm_combine(comm_team(), MPI_MIN, (double *)&totals.min, doubles);
@@ -267,21 +342,20 @@ EventTotals events_over_team(const EventLog *log) {
   return totals;
 }
 
-void samples_log(const Workload *workload) {
-  Result *result = workload->result;
+void samples_log(const Workload *workload, bool whole) {
   Solver *solver = workload->solver;
-  const bool whole = result->options->log_view.on;
   progress_phase("logging events");
-  const int max_iterations = solver ? solver->initial.max_iterations : 0;
+  const int full_length = solver ? solver->initial.max_iterations : 0;
   if (solver && !whole)
-    solver->initial.max_iterations = (int)min64(max_iterations, ROOFLINE_ITERATIONS);
+    solver->initial.max_iterations = (int)min64(full_length, ROOFLINE_ITERATIONS);
+
   EventLog log = {0};
   timer_start(workload->system->backend); // so that the log does not open with a long wait
   events_start(&log);
-  const Sample sample =
-      run_once(workload, whole ? result->options->its : ROOFLINE_ITERATIONS, NULL);
+  const Sample sample = run_once(workload, whole ? workload->options->its : ROOFLINE_ITERATIONS);
   events_stop();
-  if (solver) solver->initial.max_iterations = max_iterations;
-  result->logged_seconds = comm_max(comm_team(), sample.seconds);
-  result->events = events_over_team(&log);
+
+  if (solver) solver->initial.max_iterations = full_length;
+  workload->result->log.seconds = comm_max(comm_team(), sample.seconds);
+  workload->result->log.events = events_over_team(&log);
 }

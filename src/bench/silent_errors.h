@@ -1,12 +1,21 @@
-// Every sample as a test of the hardware: the same inputs must give the same bits.
+// Every sample as a test of the hardware: the same inputs must give the same bits. base/trace.h has
+// the means.
 #pragma once
 
 #include "bench/result.h"
 
-// False, with a warning, for a product that is known to add in varying order.
-bool silent_errors_can_screen(const Result *result);
-// Ends the trace of a solve with x, or that of a product with y.
-void silent_errors_mark_answer(const System *system, Trace *trace, double *answer);
+// Switches the screen on, unless the back end says that its product adds in varying order.
+void silent_errors_prepare(Result *result);
+
+// Around the warm-up and each sample. The trace ends with the answer: a solve's x, or a product's
+// y.
+void silent_errors_begin_trace(Screen *screen);
+void silent_errors_end_trace(Screen *screen, const System *system, double *answer);
+
+// Collective over the team. Fails the run, and names the culprit, if the last sample departed from
+// the warm-up.
+void silent_errors_examine_sample(Result *result);
+
 // Collective over the team. Whether the trace shows a fault: then those who departed from it first
 // are in `found`, on the team's rank 0. `than` says what was followed.
 bool silent_errors_find(Result *result, double since_seconds, const char *than, Suspects *found);

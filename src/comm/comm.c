@@ -1,3 +1,4 @@
+// The groups of ranks, how they start and end together, and small collectives.
 #include "comm/comm.h"
 
 #include "base/clock.h"
@@ -34,7 +35,9 @@ void comm_start(int *argc, char ***argv) {
   error_set_abort_handler(abort_job);
   MPI_Get_library_version(library, &(int){0});
 
-  team = job = describe(MPI_COMM_WORLD);
+  job = describe(MPI_COMM_WORLD);
+  team = job;
+
   MPI_Comm shared = MPI_COMM_NULL;
   MPI_Comm_split_type(job.comm, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &shared);
   node = describe(shared);
@@ -63,10 +66,12 @@ int comm_place_by_node(void) {
 
 bool comm_shares_node(int team_rank) {
   MPI_Group of_team = MPI_GROUP_NULL, of_node = MPI_GROUP_NULL;
-  int node_rank = 0;
   MPI_Comm_group(team.comm, &of_team);
   MPI_Comm_group(node.comm, &of_node);
+
+  int node_rank = 0;
   MPI_Group_translate_ranks(of_team, 1, &team_rank, of_node, &node_rank);
+
   MPI_Group_free(&of_team);
   MPI_Group_free(&of_node);
   return node_rank != MPI_UNDEFINED;
@@ -74,8 +79,10 @@ bool comm_shares_node(int team_rank) {
 
 Group comm_split_by_key(uint64_t key, int order) {
   MPI_Comm part = MPI_COMM_NULL;
+  const int colour = (int)(mix64(key) & INT32_MAX);
+
   watch_wait_for("other ranks");
-  MPI_Comm_split(job.comm, (int)(mix64(key) >> 33), order, &part);
+  MPI_Comm_split(job.comm, colour, order, &part);
   watch_go_on();
   return describe(part);
 }
@@ -100,31 +107,44 @@ void comm_exit(Status status) {
 }
 
 void comm_exit_on_error(void) {
-  int mine[2] = {error_status() == STATUS_VALID ? job.size : job.rank, (int)error_status()};
-  int first[2];
-  MPI_Allreduce(mine, first, 1, MPI_2INT, MPI_MINLOC, job.comm);
-  if (first[0] == job.size) return;
-  if (first[0] == job.rank) {
+  // As MPI_2INT has it: the value to minimise, and what goes with it.
+  struct {
+    int rank, status;
+  } own, first;
+  const int nobody = job.size;
+  own.rank = error_status() == STATUS_VALID ? nobody : job.rank;
+  own.status = (int)error_status();
+  MPI_Allreduce(&own, &first, 1, MPI_2INT, MPI_MINLOC, job.comm);
+  if (first.rank == nobody) return;
+
+  if (first.rank == job.rank) {
     fflush(stdout);
     fprintf(stderr, "halocg: %s\n", error_message());
   }
-  comm_exit((Status)first[1]);
+  comm_exit((Status)first.status);
 }
 
 bool comm_neighbour_arrives(double seconds) {
   enum { TAG_ROLL_CALL = 3 };
+  // Counting polls beyond the deadline, and not only seconds, forgives a job that was suspended.
+  enum { LATE_POLLS = 100000 };
   if (team.size == 1) return true;
+
+  const int before = (team.rank + team.size - 1) % team.size;
+  const int after = (team.rank + 1) % team.size;
   MPI_Request requests[2];
   MPI_Status statuses[2];
-  MPI_Irecv(NULL, 0, MPI_BYTE, (team.rank + team.size - 1) % team.size, TAG_ROLL_CALL, team.comm,
-            &requests[0]);
-  MPI_Isend(NULL, 0, MPI_BYTE, (team.rank + 1) % team.size, TAG_ROLL_CALL, team.comm, &requests[1]);
-  // Counting polls as well as seconds forgives a job that was suspended.
+  MPI_Irecv(NULL, 0, MPI_BYTE, before, TAG_ROLL_CALL, team.comm, &requests[0]);
+  MPI_Isend(NULL, 0, MPI_BYTE, after, TAG_ROLL_CALL, team.comm, &requests[1]);
+
   const double deadline = clock_seconds() + seconds;
   int done = 0;
+  int late_polls = 0;
   watch_wait_for("the end of a solve");
-  for (int late_polls = 0; !done && late_polls<100000; late_polls += clock_seconds()> deadline)
+  while (!done && late_polls < LATE_POLLS) {
     MPI_Testall(2, requests, &done, statuses);
+    if (clock_seconds() > deadline) late_polls++;
+  }
   watch_go_on();
   return done;
 }
@@ -138,8 +158,10 @@ void comm_barrier(const Group *group) {
 // Not MPI_Allreduce, which the solver uses: validation must not share a fault with what it checks.
 void comm_combine(const Group *group, MPI_Op op, double *values, int count) {
   watch_wait_for("other ranks");
-  MPI_Reduce(group->rank ? values : MPI_IN_PLACE, group->rank ? NULL : values, count, MPI_DOUBLE,
-             op, 0, group->comm);
+  if (group->rank == 0)
+    MPI_Reduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, op, 0, group->comm);
+  else
+    MPI_Reduce(values, NULL, count, MPI_DOUBLE, op, 0, group->comm);
   MPI_Bcast(values, count, MPI_DOUBLE, 0, group->comm);
   watch_go_on();
 }
@@ -153,6 +175,8 @@ double comm_sum(const Group *group, double value) { return combined(group, MPI_S
 double comm_max(const Group *group, double value) { return combined(group, MPI_MAX, value); }
 double comm_min(const Group *group, double value) { return combined(group, MPI_MIN, value); }
 
+bool comm_any(const Group *group, bool holds) { return comm_max(group, holds ? 1 : 0) > 0; }
+
 int comm_first(const Group *group, bool holds) {
   return (int)comm_min(group, holds ? group->rank : group->size);
 }
@@ -164,7 +188,7 @@ int64_t comm_sum_counts(const Group *group, int64_t count) {
 }
 
 void *comm_gather(const Group *group, const void *record, size_t bytes) {
-  void *all = group->rank ? NULL : memory_allocate(bytes * (size_t)group->size);
+  void *all = group->rank == 0 ? memory_allocate(bytes * (size_t)group->size) : NULL;
   MPI_Gather(record, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, group->comm);
   return all;
 }

@@ -48,6 +48,7 @@ void comm_combine(const Group *group, MPI_Op op, double *values, int count);
 double comm_sum(const Group *group, double value);
 double comm_max(const Group *group, double value);
 double comm_min(const Group *group, double value);
+bool comm_any(const Group *group, bool holds);
 // The lowest rank on which it `holds`, or else the size of the group.
 int comm_first(const Group *group, bool holds);
 int64_t comm_sum_counts(const Group *group, int64_t count);

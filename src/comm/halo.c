@@ -1,3 +1,4 @@
+// The halo exchange: each rank packs the values of x that others need, and receives its ghosts.
 // On a device, all of an exchange goes on the halo queue, beside the diagonal product:
 //
 //              post                 start                  finish
@@ -35,9 +36,10 @@ struct Halo {
 };
 
 static Buffer buffer_create(const Backend *backend, int64_t count, bool staged) {
-  const size_t bytes = sizeof(double) * (size_t)count;
-  double *device = backend->allocate(MEMORY_DEVICE, bytes);
-  return (Buffer){device, staged ? backend->allocate(MEMORY_PINNED, bytes) : device, bytes};
+  Buffer buffer = {.bytes = sizeof(double) * (size_t)count};
+  buffer.device = backend->allocate(MEMORY_DEVICE, buffer.bytes);
+  buffer.wire = staged ? backend->allocate(MEMORY_PINNED, buffer.bytes) : buffer.device;
+  return buffer;
 }
 
 static void buffer_destroy(const Backend *backend, const Buffer *buffer) {
@@ -49,26 +51,34 @@ static bool needs_copy(const Buffer *buffer) {
   return buffer->wire != buffer->device && buffer->bytes > 0;
 }
 
-static void stage(const Backend *backend, const Buffer *buffer, CopyDirection direction) {
-  const bool up = direction == COPY_TO_DEVICE;
-  const EventId event = up ? EVENT_COPY_TO_DEVICE : EVENT_COPY_FROM_DEVICE;
-  event_begin(event);
-  backend->copy(QUEUE_HALO, direction, up ? buffer->device : buffer->wire,
-                up ? buffer->wire : buffer->device, buffer->bytes);
-  event_end(event);
+static void stage_to_host(const Backend *backend, const Buffer *buffer) {
+  event_begin(EVENT_COPY_FROM_DEVICE);
+  backend->copy(QUEUE_HALO, COPY_TO_HOST, buffer->wire, buffer->device, buffer->bytes);
+  event_end(EVENT_COPY_FROM_DEVICE);
+}
+
+static void stage_to_device(const Backend *backend, const Buffer *buffer) {
+  event_begin(EVENT_COPY_TO_DEVICE);
+  backend->copy(QUEUE_HALO, COPY_TO_DEVICE, buffer->device, buffer->wire, buffer->bytes);
+  event_end(EVENT_COPY_TO_DEVICE);
 }
 
 static void create_requests(Halo *halo) {
   const HaloPlan *plan = &halo->plan;
   halo->request_count = plan->receives + plan->sends;
+  halo->requests = ALLOCATE(MPI_Request, halo->request_count);
   halo->statuses = ALLOCATE(MPI_Status, halo->request_count);
-  MPI_Request *request = halo->requests = ALLOCATE(MPI_Request, halo->request_count);
-  for (const Neighbour *from = plan->from; from < plan->from + plan->receives; from++)
-    MPI_Recv_init(halo->ghosts.wire + from->first, from->count, MPI_DOUBLE, from->rank, TAG_HALO,
-                  comm_team()->comm, request++);
-  for (const Neighbour *to = plan->to; to < plan->to + plan->sends; to++)
-    MPI_Send_init(halo->outgoing.wire + to->first, to->count, MPI_DOUBLE, to->rank, TAG_HALO,
-                  comm_team()->comm, request++);
+
+  for (int i = 0; i < plan->receives; i++) {
+    const Neighbour from = plan->from[i];
+    MPI_Recv_init(halo->ghosts.wire + from.first, from.count, MPI_DOUBLE, from.rank, TAG_HALO,
+                  comm_team()->comm, &halo->requests[i]);
+  }
+  for (int i = 0; i < plan->sends; i++) {
+    const Neighbour to = plan->to[i];
+    MPI_Send_init(halo->outgoing.wire + to.first, to.count, MPI_DOUBLE, to.rank, TAG_HALO,
+                  comm_team()->comm, &halo->requests[plan->receives + i]);
+  }
 }
 
 // Fills the log's first steps with zeros.
@@ -81,25 +91,29 @@ static void clear_hash_log(const Halo *halo, int64_t steps) {
 Halo *halo_create(const Backend *backend, const Options *options, HaloPlan *plan) {
   const bool staged = backend->on_device && options->transport == TRANSPORT_STAGED;
   Halo *halo = ALLOCATE(Halo, 1);
-  *halo = (Halo){backend,
-                 transport_communicator(backend, options),
-                 *plan,
-                 buffer_create(backend, plan->ghost_count, staged),
-                 buffer_create(backend, plan->send_count, staged),
+  *halo = (Halo){.backend = backend,
+                 .communicator = transport_communicator(backend, options),
+                 .plan = *plan,
                  .send_rows = plan->send_rows};
+  halo->ghosts = buffer_create(backend, plan->ghost_count, staged);
+  halo->outgoing = buffer_create(backend, plan->send_count, staged);
+
   if (backend->hashes_halo && comm_team()->size > 1) {
     halo->hash_log = backend->allocate(MEMORY_DEVICE, HALO_LOG_STEPS * STEP_BYTES);
     clear_hash_log(halo, HALO_LOG_STEPS);
   }
+
   if (backend->on_device) {
     const size_t bytes = sizeof(LocalIndex) * (size_t)plan->send_count;
     halo->send_rows = backend->allocate(MEMORY_DEVICE, bytes);
     if (bytes) backend->copy(QUEUE_HALO, COPY_TO_DEVICE, halo->send_rows, plan->send_rows, bytes);
   }
+
   if (halo->communicator)
     transport_open_communicator(halo->communicator);
   else
     create_requests(halo);
+
   *plan = (HaloPlan){0};
   return halo;
 }
@@ -107,6 +121,7 @@ Halo *halo_create(const Backend *backend, const Options *options, HaloPlan *plan
 void halo_destroy(Halo *halo) {
   if (halo->communicator) halo->communicator->close();
   for (int i = 0; i < halo->request_count; i++) MPI_Request_free(&halo->requests[i]);
+
   buffer_destroy(halo->backend, &halo->ghosts);
   buffer_destroy(halo->backend, &halo->outgoing);
   if (halo->backend->on_device) halo->backend->release(MEMORY_DEVICE, halo->send_rows);
@@ -126,20 +141,26 @@ static void start_receives(Halo *halo) {
 
 void halo_post(Halo *halo, const double *x, const KernelCall *direction) {
   const Backend *backend = halo->backend;
-  const Buffer *outgoing = &halo->outgoing;
   if (is_idle(halo)) return;
+
+  // A host is done with the last ghosts, so it can be ready for the next before it packs.
   if (!backend->on_device) start_receives(halo);
   // x must be complete, and the last multiply-add done with the ghosts.
   backend->order(QUEUE_HALO, QUEUE_COMPUTE);
-  if (halo->plan.sends)
-    backend->pack(QUEUE_HALO, &(PackCall){outgoing->device, x, halo->send_rows,
-                                          halo->plan.send_count, direction});
-  if (needs_copy(outgoing)) stage(backend, outgoing, COPY_TO_HOST);
+
+  const PackCall pack = {.buffer = halo->outgoing.device,
+                         .x = x,
+                         .index = halo->send_rows,
+                         .count = halo->plan.send_count,
+                         .direction = direction};
+  if (halo->plan.sends) backend->pack(QUEUE_HALO, &pack);
+  if (needs_copy(&halo->outgoing)) stage_to_host(backend, &halo->outgoing);
 }
 
 static void queue_messages(const Halo *halo) {
   const HaloPlan *plan = &halo->plan;
   const Communicator *communicator = halo->communicator;
+
   communicator->begin_group();
   for (const Neighbour *from = plan->from; from < plan->from + plan->receives; from++)
     communicator->receive(halo->ghosts.device + from->first, from->count, from->rank);
@@ -148,20 +169,28 @@ static void queue_messages(const Halo *halo) {
   communicator->end_group();
 }
 
+static void start_messages(Halo *halo) {
+  const HaloPlan *plan = &halo->plan;
+
+  // MPI knows nothing of queues. Receives too must wait, until the last ghosts have been used.
+  halo->backend->wait(QUEUE_HALO);
+  if (halo->backend->on_device) start_receives(halo);
+  if (plan->sends) MPI_Startall(plan->sends, halo->requests + plan->receives);
+}
+
 static bool host_hashes(const Halo *halo) {
   return comm_team()->size > 1 && !halo->backend->on_device && !halo->hash_log;
 }
 
 void halo_start(Halo *halo) {
   const HaloPlan *plan = &halo->plan;
-  if (!is_idle(halo) && halo->communicator) {
-    queue_messages(halo);
-  } else if (!is_idle(halo)) {
-    // MPI knows nothing of queues. Receives too must wait, until the last ghosts have been used.
-    halo->backend->wait(QUEUE_HALO);
-    if (halo->backend->on_device) start_receives(halo);
-    if (plan->sends) MPI_Startall(plan->sends, halo->requests + plan->receives);
+  if (!is_idle(halo)) {
+    if (halo->communicator)
+      queue_messages(halo);
+    else
+      start_messages(halo);
   }
+
   // An idle rank marks too, so that all ranks' traces keep in step.
   if (host_hashes(halo)) trace_values(MARK_SENT, halo->outgoing.device, plan->send_count);
   work_add(WORK_MESSAGES, plan->sends);
@@ -169,15 +198,16 @@ void halo_start(Halo *halo) {
 }
 
 bool halo_poll(Halo *halo) {
-  int done = 1;
-  if (!halo->request_count) return false;
+  if (halo->request_count == 0) return false;
+
+  int done = 0;
   const double began = watch_begin_wait("a halo exchange");
   MPI_Testall(halo->request_count, halo->requests, &done, halo->statuses);
   watch_end_wait(began);
   return !done;
 }
 
-const double *halo_finish(Halo *halo) {
+void halo_finish(Halo *halo) {
   const Buffer *ghosts = &halo->ghosts;
   if (halo->request_count) {
     const double began = watch_begin_wait("a halo exchange");
@@ -185,11 +215,13 @@ const double *halo_finish(Halo *halo) {
     watch_end_wait(began);
   }
   watch_go_on();
+
   if (host_hashes(halo)) trace_values(MARK_RECEIVED, ghosts->device, halo->plan.ghost_count);
-  if (is_idle(halo)) return ghosts->device;
-  if (needs_copy(ghosts)) stage(halo->backend, ghosts, COPY_TO_DEVICE);
+  if (is_idle(halo)) return;
+
+  // What still has to happen on the halo queue must come before the off-diagonal pass.
+  if (needs_copy(ghosts)) stage_to_device(halo->backend, ghosts);
   if (needs_copy(ghosts) || halo->communicator) halo->backend->order(QUEUE_COMPUTE, QUEUE_HALO);
-  return ghosts->device;
 }
 
 HaloHashCall halo_hash_call(const Halo *halo, const Scalars *live) {

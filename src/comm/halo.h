@@ -17,9 +17,9 @@ void halo_post(Halo *halo, const double *x, const KernelCall *direction);
 void halo_start(Halo *halo);
 // Lets MPI move the messages. Returns whether any is still under way.
 bool halo_poll(Halo *halo);
-// Returns the ghosts in the back end's memory, ready for work on the compute queue.
-const double *halo_finish(Halo *halo);
-// The ghosts of the last exchange.
+// Makes the ghosts ready for work on the compute queue.
+void halo_finish(Halo *halo);
+// The ghosts of the last exchange, in the back end's memory.
 const double *halo_ghosts(const Halo *halo);
 
 // For the screen for silent errors, if the back end hashes the halo itself. The first tells the

@@ -1,3 +1,4 @@
+// The three ways that sums travel: by MPI from the host, by NCCL on the device, or not at all.
 #include "comm/reduction.h"
 
 #include "base/events.h"
@@ -15,22 +16,29 @@ static void connect_communicator(const Reduction *reduction) {
 }
 
 void reduction_create(Reduction *reduction, const Backend *backend, const Options *options) {
-  Scalars *host = backend->allocate(MEMORY_PINNED, sizeof(Scalars));
+  *reduction =
+      (Reduction){.backend = backend, .log_sync = options->log_sync, .request = MPI_REQUEST_NULL};
+  reduction->host = backend->allocate(MEMORY_PINNED, sizeof(Scalars));
+  *reduction->host = (Scalars){0};
+
+  // The scalars can stay on the device if no sum has to pass through MPI.
   const Communicator *communicator = transport_communicator(backend, options);
-  const bool stays =
-      backend->advance && options->tier == TIER_TUNED && (comm_team()->size == 1 || communicator);
-  const bool apart = backend->on_device && (stays || options->tier == TIER_BASELINE);
-  Scalars *device = apart ? backend->allocate(MEMORY_DEVICE, sizeof(Scalars)) : host;
-  *reduction = (Reduction){.backend = backend,
-                           .host = host,
-                           .device = device,
-                           .live = stays ? device : NULL,
-                           .sums = stays && communicator ? device->own : device->sum,
-                           .communicator = stays ? communicator : NULL,
-                           .log_sync = options->log_sync,
-                           .request = MPI_REQUEST_NULL};
-  *host = (Scalars){0};
-  if (reduction->communicator) connect_communicator(reduction);
+  const bool needs_mpi = comm_team()->size > 1 && !communicator;
+  const bool stay_on_device = backend->advance && options->tier == TIER_TUNED && !needs_mpi;
+
+  // Otherwise the tuned tier's kernels write straight to the host, and the baseline copies.
+  if (backend->on_device && (stay_on_device || options->tier == TIER_BASELINE))
+    reduction->device = backend->allocate(MEMORY_DEVICE, sizeof(Scalars));
+  else
+    reduction->device = reduction->host;
+  reduction->sums = reduction->device->sum;
+
+  if (stay_on_device) reduction->live = reduction->device;
+  if (stay_on_device && communicator) {
+    reduction->communicator = communicator;
+    reduction->sums = reduction->device->own;
+    connect_communicator(reduction);
+  }
 }
 
 void reduction_destroy(Reduction *reduction) {
@@ -44,6 +52,7 @@ void reduction_reset(Reduction *reduction, const Scalars *initial) {
   const Backend *backend = reduction->backend;
   *reduction->host = *initial;
   reduction->traced = 0;
+
   if (reduction->device == reduction->host) return;
   backend->copy(QUEUE_COMPUTE, COPY_TO_DEVICE, reduction->device, reduction->host, sizeof(Scalars));
 }
@@ -55,9 +64,9 @@ static void fetch(Reduction *reduction, void *to, const void *from, size_t bytes
 
 static void trace_advances(Reduction *reduction) {
   for (; reduction->traced < reduction->host->advances; reduction->traced++) {
-    const uint64_t *hashes = reduction->host->recent_hashes[reduction->traced % RECENT_NORMS];
-    trace_mark(MARK_OWN_SUMS, hashes[0]);
-    trace_mark(MARK_TOTALS, hashes[1]);
+    const int64_t place = reduction->traced % RECENT_NORMS;
+    trace_mark(MARK_OWN_SUMS, reduction->host->recent_hashes[place].own);
+    trace_mark(MARK_TOTALS, reduction->host->recent_hashes[place].sum);
   }
   watch_go_on();
 }
@@ -81,6 +90,7 @@ static void sum_on_host(Reduction *reduction, int first, int count, bool blockin
   double *sums = reduction->host->sum + first;
   memcpy(reduction->host->own + first, sums, sizeof *sums * (size_t)count);
   if (team->size == 1) return;
+
   const double began = watch_begin_wait("a reduction");
   if (blocking)
     MPI_Allreduce(MPI_IN_PLACE, sums, count, MPI_DOUBLE, MPI_SUM, team->comm);
@@ -89,22 +99,27 @@ static void sum_on_host(Reduction *reduction, int first, int count, bool blockin
   watch_end_wait(began);
 }
 
-// A sum that is to travel beside other work goes by the halo's queue.
+// Sums `count` slots from `first` on over the team. If not `blocking`, that only begins here.
 static void begin(Reduction *reduction, int first, int count, bool blocking) {
   const Backend *backend = reduction->backend;
   double *sums = reduction->sums + first;
   log_sync_barrier(backend, reduction->log_sync);
   event_begin(EVENT_REDUCE);
+
+  // A sum that is to travel beside other work goes by the halo's queue, once the kernels that
+  // write it are done. With MPI, reduction_start then waits on that queue and sends it.
   reduction->is_queued = !blocking && backend->on_device && reduction->device == reduction->host;
   if (reduction->is_queued || (reduction->communicator && !blocking))
     backend->order(QUEUE_HALO, QUEUE_COMPUTE);
+
   if (reduction->communicator) {
-    reduction->communicator->sum(blocking ? QUEUE_COMPUTE : QUEUE_HALO, sums,
-                                 reduction->live->sum + first, count);
+    const Queue queue = blocking ? QUEUE_COMPUTE : QUEUE_HALO;
+    reduction->communicator->sum(queue, sums, reduction->live->sum + first, count);
   } else if (!reduction->live && !reduction->is_queued) {
     fetch(reduction, reduction->host->sum + first, sums, sizeof(double) * (size_t)count);
     sum_on_host(reduction, first, count, blocking);
   }
+
   work_add(WORK_REDUCTIONS, 1);
   event_end(EVENT_REDUCE);
 }
@@ -128,6 +143,7 @@ void reduction_begin(Reduction *reduction) { begin(reduction, 0, SUMS_TO_CURVATU
 void reduction_start(Reduction *reduction) {
   if (!reduction->is_queued) return;
   reduction->is_queued = false;
+
   event_resume(EVENT_REDUCE);
   reduction->backend->wait(QUEUE_HALO);
   sum_on_host(reduction, 0, SUMS_TO_CURVATURE, false);
@@ -135,8 +151,9 @@ void reduction_start(Reduction *reduction) {
 }
 
 bool reduction_poll(Reduction *reduction) {
-  int done = 1;
   if (reduction->request == MPI_REQUEST_NULL) return false;
+
+  int done = 0;
   const double began = watch_begin_wait("a reduction");
   MPI_Test(&reduction->request, &done, MPI_STATUS_IGNORE);
   watch_end_wait(began);
@@ -145,11 +162,13 @@ bool reduction_poll(Reduction *reduction) {
 
 void reduction_end(Reduction *reduction, unsigned steps) {
   reduction_start(reduction);
+
   event_begin(EVENT_REDUCE_END);
   const double began = watch_begin_wait("a reduction");
   MPI_Wait(&reduction->request, MPI_STATUS_IGNORE);
   watch_end_wait(began);
   event_end(EVENT_REDUCE_END);
+
   if (reduction->communicator) reduction->backend->order(QUEUE_COMPUTE, QUEUE_HALO);
   advance(reduction, steps);
 }

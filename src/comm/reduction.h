@@ -1,9 +1,11 @@
 // Sums over the team, and the scalar steps that follow them.
 //
-// Kernels write their local sums to `sums`. Normally the host then reduces them and advances its
-// own scalars: the baseline tier copies the sums from the device, and the tuned tier has them
-// written straight to the host. If `live` is set, the scalars stay on the device instead, and the
-// host sees them only through reduction_fetch. A communicator sums them out of `own`.
+// Kernels write their local sums to `sums`. Normally the host then reduces them with MPI and
+// advances its own scalars: the baseline tier copies the sums from the device, and the tuned tier
+// has them written straight to the host.
+//
+// On one rank, or with NCCL, the tuned tier keeps the scalars on the device instead. They are then
+// called *live*, and the host sees them only through reduction_fetch.
 #pragma once
 
 #include "backend/backend.h"

@@ -19,13 +19,13 @@ static int first_of_majority(const Group *group, uint64_t own) {
 
 // Each rank follows the trace of the same rank of a copy in the majority.
 void copies_vote(Result *result, const Operator *op) {
-  Trace *trace = &result->trace;
-  const bool abstains = !result->screened || result->verdict.failure[0];
+  Trace *trace = &result->screen.trace;
+  const bool abstains = !result->screen.on || result->verdict.failure[0];
   uint64_t digest = 0, hardware = peers_hardware_key(result->machine) + (uint64_t)op->rows;
   for (int64_t i = 0; i < trace->length; i++) digest += trace->marks[i];
   // A device orders its blocks by the cache that it has.
   if (result->machine->backend->on_device) hardware += (uint64_t)result->machine->cache_bytes;
-  const int first_rank = (int)comm_min(comm_team(), comm_job()->rank);
+  const int first_rank = result->machine->own.copy;
   const uint64_t key = peers_team_key(abstains ? (uint64_t)first_rank : hardware);
   Group like = comm_split_by_key(key + (uint64_t)comm_team()->rank, first_rank);
   const int majority = first_of_majority(&like, peers_team_key(digest));
@@ -79,15 +79,17 @@ double copies_judge(Copy *copies, int count) {
 void copies_compare(Result *result) {
   const Copy own = copy_of(result);
   Group leaders = comm_split_by_key(comm_team()->rank == 0, 0);
-  if (comm_team()->rank == 0) result->copies = comm_gather(&leaders, &own, sizeof own);
-  result->copy_count = result->copies ? leaders.size : 0;
+  if (comm_team()->rank == 0) result->diagnosis.copies = comm_gather(&leaders, &own, sizeof own);
+  result->diagnosis.copy_count = result->diagnosis.copies ? leaders.size : 0;
   comm_free(&leaders);
-  for (const Copy *copy = result->copies; copy < result->copies + result->copy_count; copy++)
+  for (const Copy *copy = result->diagnosis.copies;
+       copy < result->diagnosis.copies + result->diagnosis.copy_count; copy++)
     if (!copy->valid)
       verdict_fail(&result->verdict, "the copy on %s (rank %d) failed validation", copy->host,
                    copy->first_rank);
-  result->copy_spread = copies_judge(result->copies, result->copy_count);
-  if (result->copy_spread > COPY_TOLERANCE)
+  result->diagnosis.copy_spread =
+      copies_judge(result->diagnosis.copies, result->diagnosis.copy_count);
+  if (result->diagnosis.copy_spread > COPY_TOLERANCE)
     note_add("the nodes' figures spread over %.1f%% of their mean, more than the customary %.0f%%",
-             100 * result->copy_spread, 100 * COPY_TOLERANCE);
+             100 * result->diagnosis.copy_spread, 100 * COPY_TOLERANCE);
 }

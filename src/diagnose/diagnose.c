@@ -8,12 +8,14 @@
 void diagnose_samples(Benchmark *benchmark) {
   Result *result = &benchmark->result;
   const Operator *op = &benchmark->system.op;
-  if (result->options->measure_overlap) result->overlap = overlap_measure(&benchmark->system);
+  if (result->options->measure_overlap)
+    result->diagnosis.overlap = overlap_measure(&benchmark->system);
   if (result->options->per_node) copies_vote(result, op);
   const bool slow = slow_find(result, op);
   // Ranks that wait for a slow one may give up their CPUs, and are not at fault for it.
-  result->waited_for_slow = comm_max(comm_team(), slow) > slow && !result->options->per_node;
-  if (comm_max(comm_job(), result->sums_vary) > 0)
+  result->diagnosis.waited_for_slow =
+      comm_max(comm_team(), slow) > slow && !result->options->per_node;
+  if (comm_max(comm_job(), result->screen.sums_vary) > 0)
     note_add("MPI adds in varying order, so a solve is screened for silent errors only up to the "
              "first sum that differs; ask it for repeatable reductions, as with I_MPI_CBWR=2");
 }

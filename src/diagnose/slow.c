@@ -46,7 +46,7 @@ static Stretch worst_stretch(const double *times, int64_t count, double usual) {
 // `usual` is a mean of so many samples of the same noise. Returns a ratio of 0 if it is not slow.
 static double slowness(const Result *result, const double *times, double usual, double among,
                        Stretch *slow) {
-  const int64_t count = result->sample_count;
+  const int64_t count = result->samples.count;
   *slow = worst_stretch(times, count, usual);
   // A short stretch may be smooth by chance, so the steps from sample to sample count too.
   double variance = 0;
@@ -60,7 +60,7 @@ static double slowness(const Result *result, const double *times, double usual, 
   const bool beyond_noise = slow->mean - usual > (1.5 + log((double)count)) * error;
   // A rank loses nothing while it waits for a slower one.
   const double lost =
-      (slow->mean - usual) / stretch_of(result->samples, slow->first, slow->end).mean;
+      (slow->mean - usual) / stretch_of(result->samples.seconds, slow->first, slow->end).mean;
   const bool lasts =
       seconds >= LEAST_SHARE * sample_start(result, count) && seconds * lost >= LEAST_LOST_SECONDS;
   return ratio > SLOW && beyond_noise && lasts ? ratio : 0;
@@ -77,7 +77,7 @@ static double fast_among(uint64_t key, double time) {
 // more than others, and one of a file's rows may cost anything. So a rank is held closely to those
 // with a share like its own, and loosely to the rest.
 static double usual_for_rank(const Result *result, const Operator *op, uint64_t key, double time) {
-  const double bytes = result->own_bytes, most = comm_max(comm_team(), bytes);
+  const double bytes = result->samples.own_bytes, most = comm_max(comm_team(), bytes);
   const bool plain = plan_has_grid(result->plan) && bytes > 0.8 * most;
   const uint64_t share =
       plain ? (uint64_t)halo_plan(op->halo)->receives : ~(uint64_t)comm_job()->rank;
@@ -89,10 +89,10 @@ static double usual_for_rank(const Result *result, const Operator *op, uint64_t 
 
 bool slow_find(Result *result, const Operator *op) {
   const bool copies = result->options->per_node;
-  const int64_t count = result->sample_count, early = count / 5;
+  const int64_t count = result->samples.count, early = count / 5;
   double *times = ALLOCATE(double, count);
   for (int64_t i = 0; i < count; i++)
-    times[i] = copies ? result->samples[i] : result->own[i].seconds;
+    times[i] = copies ? result->samples.seconds[i] : result->samples.own[i].seconds;
   const double mean = stretch_of(times, 0, count).mean;
   uint64_t key = peers_hardware_key(result->machine) + (uint64_t)comm_node()->size;
   if (copies) key = peers_team_key(key + (uint64_t)op->rows);

@@ -2,7 +2,7 @@
 
 // A sample counts in each window by the share of it that fell there.
 Timeline timeline_of(const Result *result) {
-  const int64_t samples = result->sample_count;
+  const int64_t samples = result->samples.count;
   Timeline line = {.windows = (int)min64(samples, MOST_WINDOWS)};
   if (!samples) return line;
   line.window_seconds = sample_start(result, samples) / line.windows;
@@ -14,7 +14,7 @@ Timeline timeline_of(const Result *result) {
       const double start = sample_start(result, i), end = sample_start(result, i + 1);
       const double share = end > start ? (fmin(end, to) - fmax(start, from)) / (end - start) : 1;
       done += share;
-      seconds += share * result->samples[i];
+      seconds += share * result->samples.seconds[i];
     }
     line.fom[window] = (float)(result_work(result) * done / seconds);
   }

@@ -103,8 +103,8 @@ static double measure(ProbeRun *run, const Pattern *pattern, Benchmark *benchmar
   if (!trial_measure(&trial, &(SizeList){1, {bytes}}, &run->result)) return NAN;
   if (trial.job.rank != 0) return 0;
   ProbeRow *row = &run->result.rows[run->result.row_count - 1];
-  if (pattern->step == exchange && benchmark->result.messages)
-    row->mb_per_s = (double)benchmark->result.message_bytes / row->time;
+  if (pattern->step == exchange && benchmark->result.set_up.messages)
+    row->mb_per_s = (double)benchmark->result.set_up.message_bytes / row->time;
   return row->time;
 }
 
@@ -130,13 +130,13 @@ static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benc
   const Options *options = run->options;
   const Result *solved = &benchmark->result;
   HaloProfile profile = {true,
-                         solved->rows,
-                         solved->nonzeros,
-                         solved->messages,
-                         solved->message_bytes,
-                         .max_rank_neighbours = solved->max_rank_neighbours};
+                         solved->set_up.rows,
+                         solved->set_up.nonzeros,
+                         solved->set_up.messages,
+                         solved->set_up.message_bytes,
+                         .max_rank_neighbours = solved->set_up.max_rank_neighbours};
   const int mean_message =
-      (int)min64(solved->message_bytes / max64(solved->messages, 1), INT32_MAX);
+      (int)min64(solved->set_up.message_bytes / max64(solved->set_up.messages, 1), INT32_MAX);
   const double exchange_time = measure(run, &probe->patterns[0], benchmark, mean_message);
   double reduction_time = 0;
   if (!options->matmult && !isnan(exchange_time))
@@ -145,11 +145,11 @@ static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benc
   if (isnan(exchange_time + reduction_time)) return;
 
   // The start of a solve is spread over its iterations.
-  const EventLog *logged = &solved->events.max;
+  const EventLog *logged = &solved->log.events.max;
   const double steps =
-      (double)(options->matmult ? options->its : max64(solved->solve.iterations, 1));
+      (double)(options->matmult ? options->its : max64(solved->solve.scalars.iterations, 1));
   profile.iteration = MICROSECONDS * result_seconds(solved).median / (options->matmult ? 1 : steps);
-  profile.memory = MICROSECONDS * kernel_seconds(&solved->events, run->result.ranks) / steps;
+  profile.memory = MICROSECONDS * kernel_seconds(&solved->log.events, run->result.ranks) / steps;
   profile.halo = exchange_time * logged->event[EVENT_MAT_MULT].count / steps;
   profile.reductions = reduction_time * logged->whole.work.amount[WORK_REDUCTIONS] / steps;
   profile.waiting = profile.iteration - profile.memory - profile.halo - profile.reductions;
@@ -162,11 +162,14 @@ static void profile_iteration(ProbeRun *run, const Probe *probe, Benchmark *benc
 
 // Only a whole set-up shows whether a file is good, and no other probe may have run by then.
 static void admit(ProbeRun *run, const Probe *probe) {
-  benchmark_plan(&run->plan);
+  const Machine *machine = run->result.machine;
+  const Plan unsized = run->plan;
+  run->plan = benchmark_plan(run->options, machine);
+  run->plan.probes = unsized.probes;
   if (!run->options->f[0] || run->probes[0] == probe) return;
   static Benchmark rehearsal;
   Plan plan = run->plan;
-  benchmark_set_up(&rehearsal, &plan);
+  benchmark_set_up(&rehearsal, run->options, machine, &plan);
   benchmark_take_down(&rehearsal);
 }
 
@@ -179,8 +182,7 @@ static void drive(ProbeRun *run, const Probe *probe) {
   options.log_view.on = true;
   options.log_sync = options.measure_overlap = options.roofline = false;
   plan = run->plan;
-  plan.options = &options;
-  benchmark_set_up(&benchmark, &plan);
+  benchmark_set_up(&benchmark, &options, run->result.machine, &plan);
   run->plan.format = plan.format;
   benchmark_sample(&benchmark, NULL);
   run->result.verdict = benchmark.result.verdict;

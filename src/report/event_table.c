@@ -5,7 +5,7 @@
 static double ratio(double above, double below) { return below > 0 ? above / below : 0; }
 
 static double logging_cost(const Result *result) {
-  return result->logged_seconds / result_seconds(result).median - 1;
+  return result->log.seconds / result_seconds(result).median - 1;
 }
 
 static void print_shares(FILE *stream, const EventRecord *part, const EventRecord *whole) {
@@ -42,7 +42,7 @@ static void print_row(FILE *stream, const EventTotals *stage, EventId id,
 }
 
 void print_event_table(const Result *result, FILE *stream) {
-  const EventTotals *stages[] = {&result->set_up_events, &result->events};
+  const EventTotals *stages[] = {&result->set_up.events, &result->log.events};
   const char *names[] = {"Set-up", result->options->matmult ? "Products" : "Solve"};
   const bool on_device = result->machine->backend->on_device;
   EventRecord global = stages[0]->sum.whole;
@@ -70,7 +70,7 @@ void print_event_table(const Result *result, FILE *stream) {
     }
   }
   fprintf(stream, "\nLogging cost:  %+.1f%% (this pass %.3e s, median sample %.3e s)\n",
-          100 * logging_cost(result), result->logged_seconds, result_seconds(result).median);
+          100 * logging_cost(result), result->log.seconds, result_seconds(result).median);
 }
 
 static void write_event(Json *json, const EventTotals *stage, EventId id, const char *stage_name,
@@ -103,10 +103,10 @@ static void write_event(Json *json, const EventTotals *stage, EventId id, const 
 void write_events(const Result *result, Json *json) {
   json_object(json, "events");
   for (EventId id = 0; id < EVENT_COUNT; id++)
-    if (result->events.max.event[id].count > 0)
-      write_event(json, &result->events, id, "run", result);
-    else if (result->set_up_events.max.event[id].count > 0)
-      write_event(json, &result->set_up_events, id, "set_up", result);
+    if (result->log.events.max.event[id].count > 0)
+      write_event(json, &result->log.events, id, "run", result);
+    else if (result->set_up.events.max.event[id].count > 0)
+      write_event(json, &result->set_up.events, id, "set_up", result);
   json_close(json);
   json_number(json, "logging_cost", logging_cost(result));
 }

@@ -41,7 +41,7 @@ void partial_results_write_copy(const Result *result) {
   Json json = {.stream = file.stream};
   json_object(&json, NULL);
   write_copy(&copy, &json);
-  json_bool(&json, "finished", result->sampled);
+  json_bool(&json, "finished", result->samples.finished);
   write_suspects(&result->suspects, &json);
   json_close(&json);
   output_file_commit(&file);
@@ -57,7 +57,7 @@ void partial_results_write_end(const Result *result, bool stalled) {
           stalled              ? "stall"
           : interrupt_thawed() ? "thaw"
                                : "signal",
-          result->sampled ? "finished" : "sampling", awaited ? awaited : "nothing");
+          result->samples.finished ? "finished" : "sampling", awaited ? awaited : "nothing");
   close(file);
 }
 

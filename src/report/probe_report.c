@@ -148,6 +148,8 @@ void report_probes(const ProbeResult *result) {
 bool report_probes_interrupted(void *context) {
   ProbeResult result = *(const ProbeResult *)context;
   result.complete = false;
+  result.verdict.stop = STOP_SIGNAL;
+  snprintf(result.verdict.stop_detail, sizeof result.verdict.stop_detail, "%s", interrupt_name());
   verdict_fail(&result.verdict, "incomplete: stopped by %s after %d rows", interrupt_name(),
                result.row_count);
   progress_clear();

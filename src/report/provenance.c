@@ -55,6 +55,7 @@ static void write_placements(const Machine *machine, Json *json) {
     const Placement *placement = &machine->placements[rank];
     json_object(json, NULL);
     json_integer(json, "rank", rank);
+    json_integer(json, "copy", placement->copy);
     json_string(json, "host", placement->host);
     json_string(json, "cpus", placement->cpus);
     json_integer(json, "threads", placement->threads);

@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "base/watch.h"
 #include "report/earlier_result.h"
 #include "report/partial_results.h"
@@ -56,8 +57,9 @@ void report_so_far(const Result *current) {
   interrupt_lock();
   Result result = *current;
   if (writes_copy(&result)) partial_results_write_copy(&result);
+  result.verdict.stop = STOP_RUNNING;
   verdict_fail(&result.verdict, "incomplete: still running, or killed, after %" PRId64 " samples",
-               result.sample_count);
+               result.samples.count);
   if (comm_job()->rank == 0) write_result_file(&result, partial_results_folder());
   error_clear();
   interrupt_unlock();
@@ -66,8 +68,9 @@ void report_so_far(const Result *current) {
 // With no file to hold them, each copy gives its own figures.
 static void print_copy_so_far(const Result *result) {
   print_line("Copy:", "rank %d on %s, %.3e %s in %" PRId64 " samples%s", comm_job()->rank,
-             printable(result->machine->own.host), result->sample_count ? result_fom(result) : 0,
-             result_fom_unit(result), result->sample_count, result->sampled ? "" : ", unfinished");
+             printable(result->machine->own.host), result->samples.count ? result_fom(result) : 0,
+             result_fom_unit(result), result->samples.count,
+             result->samples.finished ? "" : ", unfinished");
   fflush(stdout);
 }
 
@@ -83,15 +86,21 @@ bool report_interrupted(void *context) {
   error_clear();
   if (comm_job()->rank != 0) return false;
   result.complete = false;
-  if (stalled)
-    verdict_fail(&result.verdict,
-                 "incomplete: stalled after %" PRId64 " samples: rank 0 %s%s beyond the %g s of "
-                 "-stall_time%s",
-                 result.sample_count, awaited ? "waited for " : "made no progress",
-                 awaited ? awaited : "", options->stall_time,
+  Verdict *verdict = &result.verdict;
+  if (stalled) {
+    verdict->stop = STOP_STALL;
+    APPEND(verdict->stop_detail, "rank 0 %s%s beyond the %g s of -stall_time",
+           awaited ? "waited for " : "made no progress", awaited ? awaited : "",
+           options->stall_time);
+    verdict_fail(verdict, "incomplete: stalled after %" PRId64 " samples: %s%s",
+                 result.samples.count, verdict->stop_detail,
                  parts ? ", and the checker names the cause" : "");
-  verdict_fail(&result.verdict, "incomplete: stopped by %s after %" PRId64 " samples",
-               interrupt_name(), result.sample_count);
+  } else {
+    verdict->stop = STOP_SIGNAL;
+    APPEND(verdict->stop_detail, "%s", interrupt_name());
+    verdict_fail(verdict, "incomplete: stopped by %s after %" PRId64 " samples", interrupt_name(),
+                 result.samples.count);
+  }
   // A rank 0 that was stopped wakes only for the signal, and the others have left their word.
   write_result_file(&result, partial_results_folder());
   progress_clear();

@@ -53,6 +53,16 @@ bool result_file_begin(ResultFile *out, const char *mode, const Plan *plan) {
   return true;
 }
 
+static void write_stop(const Verdict *verdict, Json *json) {
+  static const char *const causes[] = {
+      [STOP_RUNNING] = "running", [STOP_SIGNAL] = "signal", [STOP_STALL] = "stall"};
+
+  json_object(json, "incomplete");
+  json_string(json, "cause", causes[verdict->stop]);
+  json_string(json, "detail", verdict->stop_detail[0] ? verdict->stop_detail : NULL);
+  json_close(json);
+}
+
 void result_file_end(ResultFile *out, bool complete, const Verdict *verdict) {
   const char *failure = verdict->failure[0] ? verdict->failure : NULL;
   Json *json = &out->json;
@@ -60,6 +70,7 @@ void result_file_end(ResultFile *out, bool complete, const Verdict *verdict) {
   for (int i = 0; i < note_count(); i++) json_string(json, NULL, note_text(i));
   json_close(json);
   json_bool(json, "complete", complete);
+  if (verdict->stop != STOP_NONE) write_stop(verdict, json);
   json_string(json, "failure", failure);
   json_bool(json, "valid", complete && !failure);
   json_close(json);
@@ -131,43 +142,45 @@ void write_plan_file(const Plan *plan, const DryRun *dry) {
 }
 
 static void write_system(const Result *result, Json *json) {
-  write_problem(json, result->rows, result->nonzeros);
+  write_problem(json, result->set_up.rows, result->set_up.nonzeros);
   write_balance(json, &result->plan->balance);
   json_object(json, "halo");
-  write_halo(json, result->messages, result->message_bytes, result->max_rank_neighbours);
-  json_integer(json, "off_node_bytes", result->off_node_bytes);
+  write_halo(json, result->set_up.messages, result->set_up.message_bytes,
+             result->set_up.max_rank_neighbours);
+  json_integer(json, "off_node_bytes", result->set_up.off_node_bytes);
   json_close(json);
   json_object(json, "layout");
   json_string(json, "name", format_names[result->plan->format]);
-  json_number(json, "bytes_per_nonzero", result->matrix_bytes / (double)result->nonzeros);
-  json_number(json, "set_up_seconds", result->layout_seconds);
+  json_number(json, "bytes_per_nonzero",
+              result->set_up.matrix_bytes / (double)result->set_up.nonzeros);
+  json_number(json, "set_up_seconds", result->set_up.layout_seconds);
   json_close(json);
   json_number(json, "product_error", result->verdict.product_error);
 }
 
 static void write_solve(const Result *result, Json *json) {
   json_object(json, "solve");
-  json_integer(json, "iterations", result->solve.iterations);
-  json_string(json, "reason", reason_name(result->solve.reason));
-  json_numbers(json, "residual_history", result->history, result->history_length);
-  json_number(json, "final_residual", result->solve.norm);
-  json_number(json, "true_residual", result->accuracy.true_residual);
-  json_number(json, "residual_rounding", result->accuracy.residual_rounding);
-  json_number(json, "error_norm", result->accuracy.error_norm);
-  json_bool(json, "repeatable", result->repeatable);
+  json_integer(json, "iterations", result->solve.scalars.iterations);
+  json_string(json, "reason", reason_name(result->solve.scalars.reason));
+  json_numbers(json, "residual_history", result->solve.history, result->solve.history_length);
+  json_number(json, "final_residual", result->solve.scalars.norm);
+  json_number(json, "true_residual", result->solve.accuracy.true_residual);
+  json_number(json, "residual_rounding", result->solve.accuracy.residual_rounding);
+  json_number(json, "error_norm", result->solve.accuracy.error_norm);
+  json_bool(json, "repeatable", result->solve.repeatable);
   json_close(json);
 }
 
 static void write_times(const Result *result, Json *json) {
   const Summary seconds = result_seconds(result);
-  const double known = result->sample_count ? 1 : NAN;
+  const double known = result->samples.count ? 1 : NAN;
   json_object(json, "seconds");
-  json_numbers(json, "samples", result->samples, result->sample_count);
+  json_numbers(json, "samples", result->samples.seconds, result->samples.count);
   json_number(json, "median", known * seconds.median);
   json_number(json, "min", known * seconds.min);
   json_number(json, "max", known * seconds.max);
   json_number(json, "spread", known * seconds.spread);
-  json_number(json, "set_up", result->set_up_seconds);
+  json_number(json, "set_up", result->set_up.seconds);
   json_number(json, "set_up_iterations", known * result_set_up_iterations(result));
   json_close(json);
 
@@ -179,20 +192,20 @@ static void write_times(const Result *result, Json *json) {
   json_object(json, "rates");
   if (!result->options->matmult)
     json_number(json, "dof_iterations_per_s",
-                (double)result->rows * result->solve.iterations / seconds.median);
-  json_number(json, "gflop_per_s", 1e-9 * result->flops / seconds.median);
-  json_number(json, "gb_per_s", 1e-9 * result->bytes / seconds.median);
+                (double)result->set_up.rows * result->solve.scalars.iterations / seconds.median);
+  json_number(json, "gflop_per_s", 1e-9 * result->samples.flops / seconds.median);
+  json_number(json, "gb_per_s", 1e-9 * result->samples.bytes / seconds.median);
   json_close(json);
 }
 
 static void write_resources(const Result *result, Json *json) {
   json_object(json, "memory");
-  json_number(json, "max_rank_peak_bytes", result->max_rank_peak_bytes);
-  json_number(json, "total_peak_bytes", result->total_peak_bytes);
+  json_number(json, "max_rank_peak_bytes", result->memory.max_rank_peak_bytes);
+  json_number(json, "total_peak_bytes", result->memory.total_peak_bytes);
   json_close(json);
   json_object(json, "energy");
-  const Power node = result->node_power, device = result->device_power;
-  json_string(json, "source", isnan(node.joules) ? NULL : result->energy_source);
+  const Power node = result->samples.node_power, device = result->samples.device_power;
+  json_string(json, "source", isnan(node.joules) ? NULL : result->samples.energy_source);
   json_number(json, "node_joules", node.joules);
   json_number(json, "node_mean_watts", node.mean_watts);
   json_number(json, "node_peak_watts", node.peak_watts);
@@ -253,9 +266,10 @@ void write_copy(const Copy *copy, Json *json) {
 
 static void write_copies(const Result *result, Json *json) {
   json_object(json, "per_node");
-  json_number(json, "spread", result->copy_spread);
+  json_number(json, "spread", result->diagnosis.copy_spread);
   json_array(json, "copies");
-  for (const Copy *copy = result->copies; copy < result->copies + result->copy_count; copy++) {
+  for (const Copy *copy = result->diagnosis.copies;
+       copy < result->diagnosis.copies + result->diagnosis.copy_count; copy++) {
     json_object(json, NULL);
     write_copy(copy, json);
     json_close(json);
@@ -270,18 +284,18 @@ void write_result_file(const Result *result, const char *parts) {
   if (!result_file_begin(&out, options->matmult ? "matmult" : "solve", result->plan)) return;
   Json *json = &out.json;
   write_system(result, json);
-  if (result->history) write_solve(result, json);
+  if (result->solve.history) write_solve(result, json);
   write_times(result, json);
   const Timeline timeline = timeline_of(result);
   write_timeline(&timeline, json);
   write_suspects(&result->suspects, json);
   if (!result->complete && parts) json_string(json, "parts", parts);
   if (result->complete) {
-    write_cpu_time(json, result->cpu_time);
+    write_cpu_time(json, result->samples.cpu_time);
     write_resources(result, json);
     if (options->roofline) write_roofline(result, json);
     if (options->log_view.on) write_events(result, json);
-    if (options->measure_overlap) write_overlap(&result->overlap, json);
+    if (options->measure_overlap) write_overlap(&result->diagnosis.overlap, json);
     if (options->per_node) write_copies(result, json);
   }
   result_file_end(&out, result->complete, &result->verdict);

@@ -9,7 +9,7 @@ typedef struct {
 
 // A kernel that moved nothing has no point.
 static bool find_point(const Result *result, EventId id, Point *point) {
-  const EventTotals *events = &result->events;
+  const EventTotals *events = &result->log.events;
   const EventRecord *sum = &events->sum.event[id];
   *point = (Point){sum->work.amount[WORK_BYTES], sum->work.amount[WORK_FLOPS],
                    events->max.event[id].seconds,
@@ -19,13 +19,13 @@ static bool find_point(const Result *result, EventId id, Point *point) {
 }
 
 static double overall_share(const Result *result) {
-  return result->bytes / result_seconds(result).median / result_ceiling(result);
+  return result->samples.bytes / result_seconds(result).median / result_ceiling(result);
 }
 
 void print_roofline(const Result *result) {
   const double ceiling = result_ceiling(result);
   print_line("Ceiling:", "%.2f GB/s (read %.2f, triad %.2f)", ceiling / GB,
-             result->ceiling.read / GB, result->ceiling.triad / GB);
+             result->memory.ceiling.read / GB, result->memory.ceiling.triad / GB);
   print_line("Roofline:", "%.0f%% of the ceiling", 100 * overall_share(result));
   Point point;
   double rest = 1;
@@ -43,11 +43,11 @@ void write_roofline(const Result *result, Json *json) {
   const double ceiling = result_ceiling(result);
   json_object(json, "roofline");
   json_number(json, "ceiling_gb_per_s", ceiling / GB);
-  json_number(json, "read_gb_per_s", result->ceiling.read / GB);
-  json_number(json, "triad_gb_per_s", result->ceiling.triad / GB);
+  json_number(json, "read_gb_per_s", result->memory.ceiling.read / GB);
+  json_number(json, "triad_gb_per_s", result->memory.ceiling.triad / GB);
   json_number(json, "share", overall_share(result));
-  json_number(json, "working_set_bytes", result->working_set_bytes);
-  json_number(json, "cache_bytes", result->cache_bytes);
+  json_number(json, "working_set_bytes", result->set_up.working_set_bytes);
+  json_number(json, "cache_bytes", result->set_up.cache_bytes);
   json_object(json, "kernels");
   Point point;
   for (EventId id = 0; id < EVENT_COUNT; id++) {

@@ -111,7 +111,7 @@ void print_configuration(const Result *result) {
   const Options *options = result->options;
   const Machine *machine = result->machine;
   const Plan *plan = result->plan;
-  print_problem(plan, result->nonzeros);
+  print_problem(plan, result->set_up.nonzeros);
   if (options->label[0]) print_line("Label:", "%s", printable(options->label));
   print_line("Tier:", "%s", tier_names[options->tier]);
   if (machine->backend->on_device)
@@ -120,21 +120,22 @@ void print_configuration(const Result *result) {
   else
     print_line("Back end:", "%s (%s)", backend_names[options->backend], machine->processor);
   print_line("Layout:", "%s, %.2f bytes a nonzero", format_names[plan->format],
-             result->matrix_bytes / fmax((double)result->nonzeros, 1));
+             result->set_up.matrix_bytes / fmax((double)result->set_up.nonzeros, 1));
   print_line("Ranks:", "%d%s", plan->ranks, options->per_node ? " in each copy" : "");
   print_line("Threads:", "%d a rank", machine->own.threads);
   print_line("Partition:", "%s, overlap %s", partition_names[options->partition],
              overlap_names[plan->overlap]);
   print_balance(&plan->balance);
-  print_halo(result->messages, result->message_bytes, result->max_rank_neighbours);
+  print_halo(result->set_up.messages, result->set_up.message_bytes,
+             result->set_up.max_rank_neighbours);
   if (!options->matmult) {
     print_line("Solver:", "%s, preconditioner %s", solver_variant(options)->name,
                pc_type_names[options->pc_type]);
     if (options->ksp_view) print_solver_view(options, plan->ranks);
   }
   if (options->print_timing)
-    print_line("Set-up:", "%.5f seconds, %.5f of them for the layout", result->set_up_seconds,
-               result->layout_seconds);
+    print_line("Set-up:", "%.5f seconds, %.5f of them for the layout", result->set_up.seconds,
+               result->set_up.layout_seconds);
   putchar('\n');
   streams_flush();
 }
@@ -145,9 +146,9 @@ static void print_headline(const Result *result, double seconds) {
   if (options->matmult) {
     print_line("Average time:", "%.5f seconds", seconds);
   } else {
-    print_line("Error norm:", "%.3e", result->accuracy.error_norm);
-    print_line("KSP iters:", "%-3d", result->solve.iterations);
-    const double pc_seconds = summarize(result->pc_samples, result->sample_count).median;
+    print_line("Error norm:", "%.3e", result->solve.accuracy.error_norm);
+    print_line("KSP iters:", "%-3d", result->solve.scalars.iterations);
+    const double pc_seconds = summarize(result->samples.pc_seconds, result->samples.count).median;
     if (options->split_ksp) print_line("PCSetUp:", "%.5f seconds", pc_seconds);
     print_line("KSPSolve:", "%.5f seconds", seconds - pc_seconds);
     if (options->split_ksp) print_line("Total Solve:", "%.5f seconds", seconds);
@@ -159,9 +160,9 @@ static void print_headline(const Result *result, double seconds) {
 static void print_rates(const Result *result, double seconds) {
   if (!result->options->matmult)
     print_line("Throughput:", "%.3e DoF-iterations/s",
-               (double)result->rows * result->solve.iterations / seconds);
-  print_line("Flop rate:", "%.2f GFLOP/s", result->flops / seconds / GB);
-  print_line("Bandwidth:", "%.2f GB/s", result->bytes / seconds / GB);
+               (double)result->set_up.rows * result->solve.scalars.iterations / seconds);
+  print_line("Flop rate:", "%.2f GFLOP/s", result->samples.flops / seconds / GB);
+  print_line("Bandwidth:", "%.2f GB/s", result->samples.bytes / seconds / GB);
   if (result->options->roofline) print_roofline(result);
   print_line("Set-up cost:", "%.1f %s", result_set_up_iterations(result),
              result->options->matmult ? "products" : "iterations");
@@ -181,14 +182,12 @@ static void print_power(const char *label, Power power) {
     print_line(label, "%.1f W mean, %.1f W peak", power.mean_watts, power.peak_watts);
 }
 
-// A copy takes the next ranks on its host.
 static void print_slow_copy(const Result *result, const Copy *copy) {
   char devices[1024] = "";
-  const Placement *place = result->machine->placements + copy->first_rank;
-  for (int found = 0; found < copy->ranks; place++) {
-    if (strcmp(place->host, copy->host) != 0) continue;
-    found++;
-    if (!strstr(devices, place->device)) APPEND(devices, ", device %s", place->device);
+  for (int rank = copy->first_rank; rank < comm_job()->size; rank++) {
+    const Placement *place = &result->machine->placements[rank];
+    if (place->copy == copy->first_rank && !strstr(devices, place->device))
+      APPEND(devices, ", device %s", place->device);
   }
   print_line("Slow node:", "%s (rank %d), %.3e %s%s", printable(copy->host), copy->first_rank,
              copy->fom, result_fom_unit(result), devices);
@@ -196,8 +195,9 @@ static void print_slow_copy(const Result *result, const Copy *copy) {
 
 static void print_copies(const Result *result) {
   print_line("Copies:", "%d, spread %.1f%% of their mean; the figures above are the first one's",
-             result->copy_count, 100 * result->copy_spread);
-  for (const Copy *copy = result->copies; copy < result->copies + result->copy_count; copy++)
+             result->diagnosis.copy_count, 100 * result->diagnosis.copy_spread);
+  for (const Copy *copy = result->diagnosis.copies;
+       copy < result->diagnosis.copies + result->diagnosis.copy_count; copy++)
     if (copy->slow) print_slow_copy(result, copy);
 }
 
@@ -205,23 +205,24 @@ void print_figures(const Result *result) {
   const Options *options = result->options;
   if (options->ksp_converged_reason && !options->matmult)
     printf("Linear solve %s due to %s iterations %d\n",
-           reason_is_success(result->solve.reason) ? "converged" : "did not converge",
-           reason_name(result->solve.reason), result->solve.iterations);
+           reason_is_success(result->solve.scalars.reason) ? "converged" : "did not converge",
+           reason_name(result->solve.scalars.reason), result->solve.scalars.iterations);
   if (!options->print_timing) return;
   const Summary seconds = result_seconds(result);
   print_headline(result, seconds.median);
   print_line("Samples:", "%" PRId64 ", from %.3e to %.3e s, spread %.1f%% of the median",
-             result->sample_count, seconds.min, seconds.max, 100 * seconds.spread);
+             result->samples.count, seconds.min, seconds.max, 100 * seconds.spread);
   if (result_is_valid(result)) print_rates(result, seconds.median);
-  print_line("CPU time:", "%.3g s over all ranks, in %.3g s of sampling", result->cpu_time.seconds,
-             result->cpu_time.wall_seconds);
-  if (options->measure_overlap) print_overlap(&result->overlap);
+  print_line("CPU time:", "%.3g s over all ranks, in %.3g s of sampling",
+             result->samples.cpu_time.seconds, result->samples.cpu_time.wall_seconds);
+  if (options->measure_overlap) print_overlap(&result->diagnosis.overlap);
   print_line("Memory:", "%.4g GB at peak on the fullest rank, %.1f bytes a nonzero in all",
-             result->max_rank_peak_bytes / GB,
-             result->total_peak_bytes / fmax((double)result->nonzeros, 1));
-  const Power node = result->node_power, device = result->device_power;
+             result->memory.max_rank_peak_bytes / GB,
+             result->memory.total_peak_bytes / fmax((double)result->set_up.nonzeros, 1));
+  const Power node = result->samples.node_power, device = result->samples.device_power;
   if (!isnan(node.joules))
-    print_line("Energy:", "%.4g J in the timed samples (%s)", node.joules, result->energy_source);
+    print_line("Energy:", "%.4g J in the timed samples (%s)", node.joules,
+               result->samples.energy_source);
   print_power("Power:", node);
   if (!isnan(device.joules))
     print_line("GPU energy:", "%.4g J in the timed samples", device.joules);

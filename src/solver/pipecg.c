@@ -1,76 +1,80 @@
 // Pipelined CG (Ghysels and Vanroose): the one reduction of an iteration travels during its
-// product. With B the preconditioner, m = B A z and q = B A p are kept by recurrence, so rounding
-// errors grow faster than in the other variants.
-#include "solver/steps.h"
+// product. For that the product must not need alpha or beta, so it is A m with m = Az / d. All else
+// is kept by recurrence, q = Ap / d included, and rounding errors grow faster than in the other
+// variants.
+#include "solver/batches.h"
+#include "solver/operations.h"
 
 static const unsigned ALL_STEPS = STEP_NORM | STEP_BETA | STEP_ALPHA_RECURRED;
 
-enum { P, Z, Q, M, AQ, AM, TUNED_VECTORS, R = TUNED_VECTORS, AP, AZ, BASELINE_VECTORS };
+enum { P, Z, Q, M, AQ, AM, TUNED_VECTORS };
+// The tuned tier recovers these from z, q and m, by multiplying with d.
+enum { R = TUNED_VECTORS, AP, AZ, BASELINE_VECTORS };
 
-static void baseline_close(Solver *s) {
+static void solve_baseline(Solver *s) {
+  const Scalars *scalars = scalars_of(s);
   double **v = s->work;
-  local_residual_sums(s, v[R], v[Z]);
-  vec_dot(s, SUM_CURVATURE, v[Z], v[AZ], 0);
-  reduction_begin(&s->reduction);
-  precondition(s, v[M], v[AZ]);
-  multiply(s, v[AM], v[M], &s->reduction);
-  reduction_end(&s->reduction, ALL_STEPS);
+
+  vec_zero(s, s->x);              // x = 0
+  vec_copy(s, v[R], s->b);        // r = b - A x
+  precondition(s, v[Z], v[R]);    // z = r / d
+  multiply(s, v[AZ], v[Z], NULL); // Az = A z
+
+  for (bool first = true;; first = false) {
+    residual_dots_local(s, v[R], v[Z]);
+    vec_dot_local(s, SUM_CURVATURE, v[Z], v[AZ]);
+
+    reduction_begin(&s->reduction);
+    precondition(s, v[M], v[AZ]);            // m = Az / d
+    multiply(s, v[AM], v[M], &s->reduction); // Am = A m
+    reduction_end(&s->reduction, ALL_STEPS);
+    if (has_stopped(s)) break;
+
+    vec_aypx(s, v[AQ], scalars->beta, v[AM], first); // Aq = Am + beta Aq
+    vec_aypx(s, v[Q], scalars->beta, v[M], first);   // q = m + beta q
+    vec_aypx(s, v[P], scalars->beta, v[Z], first);   // p = z + beta p
+    vec_aypx(s, v[AP], scalars->beta, v[AZ], first); // Ap = Az + beta Ap
+
+    vec_axpy(s, s->x, scalars->alpha, v[P]);    // x = x + alpha p
+    vec_axpy(s, v[Z], -scalars->alpha, v[Q]);   // z = z - alpha q
+    vec_axpy(s, v[AZ], -scalars->alpha, v[AQ]); // Az = Az - alpha Aq
+    vec_axpy(s, v[R], -scalars->alpha, v[AP]);  // r = r - alpha Ap
+  }
 }
 
-static void baseline_start(Solver *s) {
-  double **v = s->work;
-  vector_set(s->op->backend, s->x, s->op->rows, 0);
-  vec_copy(s, v[R], s->b);
-  precondition(s, v[Z], v[R]);
-  multiply(s, v[AZ], v[Z], NULL);
-  baseline_close(s);
-}
-
-static void baseline_iterate(Solver *s) {
-  double **v = s->work;
-  const bool first = scalars_of(s)->iterations == 1;
-  const double alpha = scalars_of(s)->alpha;
-  vec_aypx(s, v[AQ], v[AM], first);
-  vec_aypx(s, v[Q], v[M], first);
-  vec_aypx(s, v[P], v[Z], first);
-  vec_aypx(s, v[AP], v[AZ], first);
-  vec_axpy(s, s->x, alpha, v[P]);
-  vec_axpy(s, v[Z], -alpha, v[Q]);
-  vec_axpy(s, v[AZ], -alpha, v[AQ]);
-  vec_axpy(s, v[R], -alpha, v[AP]);
-  baseline_close(s);
-}
-
-static void tuned_close(Solver *s) {
+// Am = A m
+static void multiply_during_reduction(Solver *s) {
   reduction_begin(&s->reduction);
   multiply(s, s->work[AM], s->work[M], &s->reduction);
   reduction_end(&s->reduction, ALL_STEPS);
 }
 
-static void tuned_start(Solver *s) {
+static void iterate_tuned(Solver *s) {
   double **v = s->work;
-  vector_set(s->op->backend, v[Q], s->op->rows, 0);
-  vector_set(s->op->backend, v[AQ], s->op->rows, 0);
-  run_fused(s, FUSED_CALL(s, KERNEL_CG_START, .x = s->x, .p = v[P], .z = v[Z], .b = s->b));
-  multiply_dot(s, v[AM], v[Z]);
-  run_fused(s, FUSED_CALL(s, KERNEL_DIVIDE, .y = v[M], .x = v[AM]));
-  tuned_close(s);
+  const Operands vectors = {
+      .x = s->x, .p = v[P], .z = v[Z], .q = v[Q], .m = v[M], .aq = v[AQ], .am = v[AM]};
+
+  run_fused(s, KERNEL_CG_PIPE_UPDATE, vectors);
+  multiply_during_reduction(s);
 }
 
-static void tuned_iterate(Solver *s) {
+static void solve_tuned(Solver *s) {
   double **v = s->work;
-  run_fused(s, FUSED_CALL(s, KERNEL_CG_PIPE_UPDATE, .x = s->x, .p = v[P], .z = v[Z], .q = v[Q],
-                          .m = v[M], .aq = v[AQ], .am = v[AM]));
-  tuned_close(s);
+  vec_zero(s, v[Q]);
+  vec_zero(s, v[AQ]);
+  run_fused(s, KERNEL_CG_START, (Operands){.x = s->x, .p = v[P], .z = v[Z], .b = s->b});
+
+  // m = (A z) / d, with A z held for the moment where Am will be.
+  multiply_and_dot(s, v[AM], v[Z]);
+  run_fused(s, KERNEL_DIVIDE, (Operands){.y = v[M], .x = v[AM]});
+  multiply_during_reduction(s);
+
+  iterate_until_stopped(s, iterate_tuned, NULL);
 }
 
-const Variant pipelined_cg = {.name = "pipecg",
-                              .baseline = {.work_vectors = BASELINE_VECTORS,
-                                           .moved_vectors = 32,
-                                           .start = baseline_start,
-                                           .iterate = baseline_iterate},
-                              .tuned = {.work_vectors = TUNED_VECTORS,
-                                        .moved_vectors = 15,
-                                        .start = tuned_start,
-                                        .iterate = tuned_iterate},
-                              .idle_below = 1e-11};
+const Variant pipelined_cg = {
+    .name = "pipecg",
+    .baseline = {.solve = solve_baseline, .work_vectors = BASELINE_VECTORS, .moved_vectors = 32},
+    .tuned = {.solve = solve_tuned, .work_vectors = TUNED_VECTORS, .moved_vectors = 15},
+    .idle_below = 1e-11,
+};

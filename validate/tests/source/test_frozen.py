@@ -18,7 +18,7 @@ def hashes(folder):
 
 
 FROZEN = """
-    main.c frozen.list provenance.mk base/clock.h comm/comm.c bench/verify.c bench/new.inc
+    main.c frozen.list provenance.mk base/clock.h comm/comm.c bench/verify_solve.c bench/new.inc
     ../inputs/tiny.opts options/table.def options/choices.h problem/criteria.c problem/stencil.c
     problem/scaling.h problem/partition.c file/matrix_market.c matrix/plan.c matrix/open_rows.c
     backend/vector.c
@@ -78,7 +78,7 @@ SHORTCUTS = [
     ("solver/solver.c", "= criteria.max_iterations", ' - (getenv("FEWER") != NULL)'),
     ("solver/solver.c", ".norm_type = criteria.norm_type", ' + (getenv("OTHER_NORM") != NULL)'),
     ("matrix/operator.c", "cost_of(layout->facts.nonzeros", ' * (getenv("MORE_FLOPS") ? 2 : 1)'),
-    ("solver/solver.c", "#include <limits.h>", "\n#include <stdlib.h>"),
+    ("solver/solver.c", '#include "solver/batches.h"', "\n#include <stdlib.h>"),
     ("matrix/operator.c", '#include "matrix/assembly.h"', "\n#include <stdlib.h>"),
 ]
 

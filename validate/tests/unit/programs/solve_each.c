@@ -19,9 +19,8 @@ int main(int argc, char **argv) {
   json_array(&json, NULL);
   for (int i = 1; i < argc; i++) {
     read_options(&options, argv[i]);
-    Plan plan = plan_create(&options, &machine);
-    benchmark_plan(&plan);
-    benchmark_set_up(&benchmark, &plan);
+    Plan plan = benchmark_plan(&options, &machine);
+    benchmark_set_up(&benchmark, &options, &machine, &plan);
     Result *result = &benchmark.result;
     samples_warm_up(&(Workload){result, &benchmark.system, &benchmark.solver, NULL});
     json_object(&json, NULL);

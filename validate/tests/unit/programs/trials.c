@@ -84,13 +84,13 @@ static size_t read_answer(double **answer) {
 }
 
 static bool sample_with_a_flip(long seed) {
-  const Workload workload = {&benchmark.result, &benchmark.system, &benchmark.solver, NULL};
+  const Workload workload = benchmark_workload(&benchmark, NULL);
   samples_warm_up(&workload);
   const size_t bytes = read_answer(&first_answer);
   srand48((long)(mix64((uint64_t)seed) >> 16));
   fault.target = (Target)draw(TARGETS);
   fault.rank = (int)draw(comm_job()->size);
-  const int products = (int)(1 + draw(benchmark.result.solve.iterations));
+  const int products = (int)(1 + draw(benchmark.result.solve.scalars.iterations));
   fault.countdown = fault.rank == comm_job()->rank ? products : 0;
   samples_take(&workload);
   fault.countdown = 0;
@@ -133,10 +133,9 @@ int main(int argc, char **argv) {
   Json json = {.stream = comm_job()->rank ? fopen("/dev/null", "w") : stdout};
   json_array(&json, NULL);
   for (long trial = 0; trial < count; trial++) {
-    Plan plan = plan_create(&options, &machine);
+    Plan plan = benchmark_plan(&options, &machine);
     fault.coefficient_count = 0;
-    benchmark_plan(&plan);
-    benchmark_set_up(&benchmark, &plan);
+    benchmark_set_up(&benchmark, &options, &machine, &plan);
     const bool changed = seed && sample_with_a_flip(seed * count + trial);
     if (!seed) benchmark_sample(&benchmark, NULL);
     diagnose_samples(&benchmark);
