@@ -97,7 +97,7 @@ CODE_FLAGS = -std=c11 $(CFLAGS) $(ARCH_FLAGS) $(FMA_FLAGS) $(OPENMP_FLAGS)
 
 # Planning for a device needs its layouts, so every build has device_layout.c.
 SOURCES := $(wildcard src/*.c src/*/*.c src/backend/cpu/*.c) \
-  src/backend/device/device_layout.c
+  $(filter-out %/energy.c,$(wildcard src/backend/device/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/build_info.o $(BUILD)/named_inputs.o
 LIBRARIES = $(if $(filter 1,$(ZLIB)),-lz) $(if $(filter 1,$(METIS)),$(METIS_LIBS)) -lm -lrt -pthread
 LINKER = $(CC)

@@ -2,14 +2,19 @@
 // inside the back end's namespace, after for_cxx.h.
 #pragma once
 
+// ---- What each back end defines ----
+
 extern const Backend &backend;
+
+// open_device sets these.
 inline const Options *options;
 inline double cache_bytes; // as in DeviceInfo
 
+// backend.h describes these.
 bool open_device(const Options *given, int node_rank, int node_ranks, DeviceInfo *info);
 void close_device();
 void *allocate(MemorySpace space, size_t bytes);
-void release(MemorySpace space, void *block);
+void release(MemorySpace space, void *allocation);
 void copy(Queue queue, CopyDirection direction, void *to, const void *from, size_t bytes);
 void order(Queue later, Queue earlier);
 void wait_for(Queue queue);
@@ -18,17 +23,22 @@ void run_kernel(const KernelCall *call);
 void advance(Scalars *live, unsigned steps);
 
 extern ProductLoops product_loops; // not const, or hipcc would want it on the device too
-// Called for every set of rows that a loop will be run on.
+
+// Called during set-up for every matrix that a loop will run on, since no iteration may allocate.
 void prepare_listed_loop(const DeviceArrays *arrays);
 void prepare_csr_loops(const SplitCsr *csr);
 
+// y = A x by a vendor's library, for one matrix.
 struct LibraryProduct {
-  bool reads_y = false;
+  bool reads_y = false; // so y must be cleared first, or a NaN in it would stay
+
   virtual ~LibraryProduct() = default;
   virtual void multiply(const double *x, double *y) = 0;
 };
 LibraryProduct *library_product_create(const Layout *layout);
 const char *remedy_for_varying_product(const LayoutKind *kind);
+
+// ---- What they share ----
 
 // A back end without a device promises that each call's work is done when it returns.
 inline void finish_if_on_host() {
@@ -37,17 +47,18 @@ inline void finish_if_on_host() {
 
 struct DeviceMatrix {
   DeviceLayout device;
-  LibraryProduct *library; // NULL for halocg's own kernels, and for an empty block
+  LibraryProduct *library; // NULL for halocg's own kernels, and for a matrix with no entries
 };
 
 inline DiagonalMatrix *diagonal_create(Layout *given) {
   auto *matrix = new DeviceMatrix{device_layout_create(&backend, given, cache_bytes), nullptr};
   const Layout *layout = &matrix->device.layout;
+
   if (!layout->kind->for_library) {
     prepare_listed_loop(&matrix->device.arrays);
     prepare_csr_loops(&matrix->device.csr);
     prepare_csr_loops(&matrix->device.crowded);
-  } else if (layout->facts.nonzeros) {
+  } else if (layout->facts.nonzeros > 0) {
     matrix->library = library_product_create(layout);
   }
   return reinterpret_cast<DiagonalMatrix *>(matrix);
@@ -60,15 +71,27 @@ inline void diagonal_destroy(DiagonalMatrix *opaque) {
   delete matrix;
 }
 
-// A library may leave y unwritten for an empty matrix.
+inline void clear_vector(double *y, int64_t length) {
+  KernelCall clear = {};
+  clear.id = KERNEL_SET;
+  clear.length = length;
+  clear.operands.y = y;
+  run_kernel(&clear);
+}
+
 inline void multiply_by_library(const DeviceMatrix *matrix, const ProductCall *call) {
-  KernelCall clear = {KERNEL_SET, matrix->device.arrays.rows, {}, nullptr, nullptr};
-  clear.operands.y = call->output.y;
-  if (!matrix->library || matrix->library->reads_y) run_kernel(&clear);
-  if (matrix->library) matrix->library->multiply(call->x, call->output.y);
-  KernelCall sums = sums_after_product(call, matrix->device.arrays.rows);
-  sums.operands.unfinished = matrix->device.unfinished[PASS_LISTED];
-  if (call->sums) run_kernel(&sums);
+  const LocalIndex rows = matrix->device.arrays.rows;
+  LibraryProduct *library = matrix->library;
+
+  // A library is not given an empty matrix, for which it might leave y unwritten.
+  if (!library || library->reads_y) clear_vector(call->output.y, rows);
+  if (library) library->multiply(call->x, call->output.y);
+
+  if (call->sums) {
+    KernelCall sums = sums_after_product(call, rows);
+    sums.operands.unfinished = matrix->device.unfinished[PASS_LISTED];
+    run_kernel(&sums);
+  }
 }
 
 inline void multiply(const DiagonalMatrix *opaque, const ProductCall *call) {
@@ -86,7 +109,7 @@ inline OffDiagonalMatrix *off_diagonal_create(OffDiagonal *given) {
   return reinterpret_cast<OffDiagonalMatrix *>(device);
 }
 
-inline void off_diagonal_release(OffDiagonalMatrix *opaque) {
+inline void off_diagonal_destroy(OffDiagonalMatrix *opaque) {
   auto *device = reinterpret_cast<DeviceOffDiagonal *>(opaque);
   device_off_diagonal_destroy(device);
   delete device;
@@ -94,25 +117,37 @@ inline void off_diagonal_release(OffDiagonalMatrix *opaque) {
 
 inline void multiply_add(const OffDiagonalMatrix *opaque, const ProductCall *call) {
   const auto *device = reinterpret_cast<const DeviceOffDiagonal *>(opaque);
-  device_off_diagonal_multiply_add(device, &product_loops, call);
+  device_off_diagonal_multiply_add(device, product_loops.csr, call);
   finish_if_on_host();
 }
 
-// By name, since CUDA's header for these is a package of its own, and rocprofv3 preloads ROCTx.
+// The profilers' switches are looked up by name: CUDA's header for them is a package of its own,
+// and rocprofv3 preloads ROCTx.
 inline void profile(bool on) {
-  enum { ALL_THREADS = 0 };
-  void *cuda = dlsym(RTLD_DEFAULT, on ? "cudaProfilerStart" : "cudaProfilerStop");
-  void *roctx = dlsym(RTLD_DEFAULT, on ? "roctxProfilerResume" : "roctxProfilerPause");
-  if (backend.vendor == VENDOR_NVIDIA && cuda) reinterpret_cast<int (*)()>(cuda)();
-  if (backend.vendor == VENDOR_AMD && roctx)
-    reinterpret_cast<int (*)(uint64_t)>(roctx)(ALL_THREADS);
+  if (backend.vendor == VENDOR_NVIDIA) {
+    void *symbol = dlsym(RTLD_DEFAULT, on ? "cudaProfilerStart" : "cudaProfilerStop");
+    const auto switch_profiler = reinterpret_cast<int (*)()>(symbol);
+    if (switch_profiler) switch_profiler();
+  }
+
+  if (backend.vendor == VENDOR_AMD) {
+    enum { ALL_THREADS = 0 };
+    void *symbol = dlsym(RTLD_DEFAULT, on ? "roctxProfilerResume" : "roctxProfilerPause");
+    const auto switch_profiler = reinterpret_cast<int (*)(uint64_t)>(symbol);
+    if (switch_profiler) switch_profiler(ALL_THREADS);
+  }
 }
 
-inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::layout_for) layouts) {
+using LayoutFor = const LayoutKind *(Format format, Tier tier);
+
+inline Backend device_table(Vendor vendor, bool on_device, LayoutFor *layout_for) {
   Backend table = {};
+  table.vendor = vendor;
   table.on_device = on_device;
   table.best_overlap = on_device ? OVERLAP_MULT_FIRST : OVERLAP_SCATTER_FIRST;
-  table.layout_for = layouts;
+  table.hashes_halo = true;
+  table.layout_for = layout_for;
+
   table.open = open_device;
   table.close = close_device;
   table.allocate = allocate;
@@ -120,18 +155,20 @@ inline Backend device_table(Vendor vendor, bool on_device, decltype(Backend::lay
   table.copy = copy;
   table.order = order;
   table.wait = wait_for;
+
   table.diagonal_create = diagonal_create;
   table.diagonal_destroy = diagonal_destroy;
   table.multiply = multiply;
+  table.remedy_for_varying_product = remedy_for_varying_product;
+
   table.off_diagonal_create = off_diagonal_create;
-  table.off_diagonal_destroy = off_diagonal_release;
+  table.off_diagonal_destroy = off_diagonal_destroy;
   table.multiply_add = multiply_add;
+
   table.pack = pack;
   table.kernel = run_kernel;
-  table.hashes_halo = true;
-  table.remedy_for_varying_product = remedy_for_varying_product;
-  table.vendor = vendor;
   table.advance = advance;
+
   table.energy_joules = gpu_energy_joules;
   table.profile = profile;
   return table;

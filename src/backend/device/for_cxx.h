@@ -11,6 +11,7 @@
 #include <string.h>
 
 extern "C" {
+#include "backend/device/device_off_diagonal.h"
 #include "backend/device/energy.h"
 #include "backend/device/row_sums.h"
 #include "base/clock.h"
@@ -20,22 +21,26 @@ extern "C" {
 #include "base/threads.h"
 }
 
-// KERNEL_LIST(KERNEL_BODY_TYPE) makes a type of each kernel's body, to be a template's argument.
+// KERNEL_LIST(KERNEL_BODY_TYPE) wraps each kernel's body in a type, such as Body_AXPY, so that a
+// loop can take it as a template's argument and inline it.
 #define KERNEL_BODY_TYPE(id, body, event, sums, ...)                                               \
   struct Body_##id {                                                                               \
     static constexpr int SUMS = sums;                                                              \
-    KERNEL_FUNCTION Terms at(const Operands *a, int64_t i) { return body(a, i); }                  \
+    KERNEL_FUNCTION Terms at(const Operands *operands, int64_t i) { return body(operands, i); }    \
   };
 
-// DEVICE_LAYOUT_LIST(LAYOUT_ROW_TYPE) does the same for each layout's work on a row.
+// DEVICE_LAYOUT_LIST(LAYOUT_ROW_TYPE) does the same for each listed layout, as in Row_FORMAT_SELL.
+// Its `at` multiplies a thread's row, stores the result, and returns the row's terms of CG's sums.
 #define LAYOUT_ROW_TYPE(format, kind, prepare, row_of, sum_of)                                     \
   struct Row_##format {                                                                            \
     template <int SUMS>                                                                            \
     KERNEL_FUNCTION Terms at(const DeviceArrays *matrix, LocalIndex thread, const double *x,       \
                              RowOutput output) {                                                   \
-      output.add = false;                                                                          \
+      output.add = false; /* it always is; now the compiler knows, and drops the load of y */      \
+                                                                                                   \
       const LocalIndex row = row_of(matrix, thread);                                               \
-      const RowInput input = load_row(&output, SUMS, row, true, x);                                \
-      return finish_row(&output, SUMS, row, input, sum_of(matrix, thread, x));                     \
+      const RowInput input = load_row(&output, SUMS, row, /*stores=*/true, x);                     \
+      const double sum = sum_of(matrix, thread, x);                                                \
+      return finish_row(&output, SUMS, row, input, sum);                                           \
     }                                                                                              \
   };

@@ -11,7 +11,7 @@
 #define GPU_VENDOR VENDOR_AMD
 #define GPU_REMEDY "ask the scheduler for a GPU, check rocminfo and ROCR_VISIBLE_DEVICES"
 #define GPU_PROPERTIES hipDeviceProp_t
-#define GPU_ALLOCATE_PINNED(block, bytes) hipHostMalloc(block, bytes, hipHostMallocDefault)
+#define GPU_ALLOCATE_PINNED(pointer, bytes) hipHostMalloc(pointer, bytes, hipHostMallocDefault)
 #define GPU_RELEASE_PINNED hipHostFree
 #define GPU_OUT_OF_MEMORY hipErrorOutOfMemory
 #define GPU_GRAPH_FLAGS 0
@@ -26,7 +26,7 @@
 #define GPU_VENDOR VENDOR_NVIDIA
 #define GPU_REMEDY "ask the scheduler for a GPU, check nvidia-smi and CUDA_VISIBLE_DEVICES"
 #define GPU_PROPERTIES cudaDeviceProp
-#define GPU_ALLOCATE_PINNED(block, bytes) cudaMallocHost(block, bytes)
+#define GPU_ALLOCATE_PINNED(pointer, bytes) cudaMallocHost(pointer, bytes)
 #define GPU_RELEASE_PINNED cudaFreeHost
 #define GPU_OUT_OF_MEMORY cudaErrorMemoryAllocation
 #define GPU_GRAPH_FLAGS cudaGraphInstantiateFlagUseNodePriority
@@ -34,6 +34,7 @@
 #define GPU_SHUFFLE_DOWN(value, distance, width) __shfl_down_sync(~0U, value, distance, width)
 #endif
 
+// Ends the job if a call of the runtime fails.
 #define GPU_CHECK(call)                                                                            \
   do {                                                                                             \
     const GPU(Error_t) status = (call);                                                            \

@@ -4,7 +4,9 @@
 namespace GPU_NAMESPACE {
 
 static Backend describe() {
-  Backend table = device_table(GPU_VENDOR, true, has_sliced_ell ? cuda_layout_for : hip_layout_for);
+  LayoutFor *layout_for = has_sliced_ell ? cuda_layout_for : hip_layout_for;
+  Backend table = device_table(GPU_VENDOR, /*on_device=*/true, layout_for);
+
 #ifdef WITH_NCCL
   table.communicator = &nccl_communicator;
 #endif
@@ -14,6 +16,7 @@ static Backend describe() {
   return table;
 }
 
+// cuda_backend or hip_backend, which registry.c looks for.
 extern "C" {
 Backend GPU(_backend) = describe();
 }

@@ -1,6 +1,7 @@
 // The product by cuSPARSE or hipSPARSE, through their generic interface.
 #include "backend/gpu/gpu.h"
 
+// The two libraries under one spelling: SPARSE(SpMV) is cusparseSpMV or hipsparseSpMV.
 #ifdef WITH_HIP
 #include <hipsparse/hipsparse.h>
 #define SPARSE(name) hipsparse##name
@@ -47,57 +48,68 @@ static bool is_csr(const Layout *layout) { return layout->kind->format == FORMAT
 class SparseProduct : public LibraryProduct {
   SPARSE(Handle_t) handle;
   SPARSE(SpMatDescr_t) matrix;
-  SPARSE(DnVecDescr_t) input, output;
+  SPARSE(DnVecDescr_t) input;
+  SPARSE(DnVecDescr_t) output;
   SPARSE(SpMVAlg_t) algorithm;
   void *workspace; // holds what preprocessing found, so it belongs to this matrix alone
 
-  // The three stages take the same arguments but for the last.
+  // One stage of y = alpha A x + beta y: sizing the workspace, preprocessing, or the product. They
+  // take the same arguments but for the last.
   template <typename Stage, typename Last> void run_stage(Stage stage, Last last) {
-    const double one = 1, zero = 0;
-    SPARSE_CHECK(stage(handle, SPARSE_CONSTANT(OPERATION_NON_TRANSPOSE), &one, matrix, input, &zero,
-                       output, REAL_64, algorithm, last));
+    const double alpha = 1;
+    const double beta = 0;
+    SPARSE_CHECK(stage(handle, SPARSE_CONSTANT(OPERATION_NON_TRANSPOSE), &alpha, matrix, input,
+                       &beta, output, REAL_64, algorithm, last));
   }
 
   void describe_matrix(const Layout *layout) {
-    void *const *array = layout->array;
-    const DiagonalFacts &block = layout->facts;
-    const auto index =
+    const int64_t rows = layout->facts.rows;
+    const int64_t nonzeros = layout->facts.nonzeros;
+    void *start = layout->array[CSR_START];
+    void *column = layout->array[CSR_COLUMN];
+    void *value = layout->array[CSR_VALUE];
+    const auto index_type =
         has_wide_starts(layout) ? SPARSE_CONSTANT(INDEX_64I) : SPARSE_CONSTANT(INDEX_32I);
+
 #if HAS_SLICED_ELL
     if (!is_csr(layout)) {
-      const int64_t padded = layout->before[layout->chunks].array[CSR_VALUE];
+      const int64_t with_padding = layout->before[layout->chunks].array[CSR_VALUE];
       algorithm = CUSPARSE_SPMV_SELL_ALG1;
-      SPARSE_CHECK(cusparseCreateSlicedEll(&matrix, block.rows, layout->facts.rows, block.nonzeros,
-                                           padded, SLICED_ELL_HEIGHT, array[CSR_START],
-                                           array[CSR_COLUMN], array[CSR_VALUE], index, index,
-                                           CUSPARSE_INDEX_BASE_ZERO, REAL_64));
+      SPARSE_CHECK(cusparseCreateSlicedEll(&matrix, rows, rows, nonzeros, with_padding,
+                                           SLICED_ELL_HEIGHT, start, column, value, index_type,
+                                           index_type, CUSPARSE_INDEX_BASE_ZERO, REAL_64));
       return;
     }
 #endif
+
     algorithm =
         options->repeatable_spmv ? SPARSE_CONSTANT(SPMV_CSR_ALG2) : SPARSE_CONSTANT(SPMV_CSR_ALG1);
-    SPARSE_CHECK(SPARSE(CreateCsr)(&matrix, block.rows, layout->facts.rows, block.nonzeros,
-                                   array[CSR_START], array[CSR_COLUMN], array[CSR_VALUE], index,
-                                   index, SPARSE_CONSTANT(INDEX_BASE_ZERO), REAL_64));
+    SPARSE_CHECK(SPARSE(CreateCsr)(&matrix, rows, rows, nonzeros, start, column, value, index_type,
+                                   index_type, SPARSE_CONSTANT(INDEX_BASE_ZERO), REAL_64));
   }
 
 public:
   explicit SparseProduct(const Layout *layout) {
     reads_y = layout->facts.longest_row > LONGEST_OVERWRITTEN_ROW;
+
     SPARSE_CHECK(SPARSE(Create)(&handle));
     SPARSE_CHECK(SPARSE(SetStream)(handle, streams[QUEUE_COMPUTE]));
     describe_matrix(layout);
+
     // Preparing needs vectors, though not the ones that are multiplied later.
-    void *x = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->facts.rows);
-    void *y = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)layout->facts.rows);
-    SPARSE_CHECK(SPARSE(CreateDnVec)(&input, layout->facts.rows, x, REAL_64));
-    SPARSE_CHECK(SPARSE(CreateDnVec)(&output, layout->facts.rows, y, REAL_64));
-    size_t bytes = 0;
-    run_stage(SPARSE(SpMV_bufferSize), &bytes);
-    workspace = allocate(MEMORY_DEVICE, bytes);
+    const int64_t rows = layout->facts.rows;
+    void *x = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)rows);
+    void *y = allocate(MEMORY_DEVICE, sizeof(double) * (size_t)rows);
+    SPARSE_CHECK(SPARSE(CreateDnVec)(&input, rows, x, REAL_64));
+    SPARSE_CHECK(SPARSE(CreateDnVec)(&output, rows, y, REAL_64));
+
+    size_t workspace_bytes = 0;
+    run_stage(SPARSE(SpMV_bufferSize), &workspace_bytes);
+    workspace = allocate(MEMORY_DEVICE, workspace_bytes);
 #if HAS_PREPROCESS
     if (is_csr(layout)) run_stage(SPARSE(SpMV_preprocess), workspace);
 #endif
+
     release(MEMORY_DEVICE, x);
     release(MEMORY_DEVICE, y);
   }
@@ -121,8 +133,8 @@ LibraryProduct *library_product_create(const Layout *layout) { return new Sparse
 
 // Of the libraries' algorithms, only CSR_ALG1 may add in varying order.
 const char *remedy_for_varying_product(const LayoutKind *kind) {
-  if (kind->for_library && kind->format == FORMAT_CSR && !options->repeatable_spmv)
-    return "add -repeatable_spmv";
+  const bool is_library_csr = kind->for_library && kind->format == FORMAT_CSR;
+  if (is_library_csr && !options->repeatable_spmv) return "add -repeatable_spmv";
   return nullptr;
 }
 

@@ -14,25 +14,28 @@ namespace GPU_NAMESPACE {
 
 static_assert(sizeof(ncclUniqueId) == COMMUNICATOR_ID_BYTES, "NCCL's identifier has a new size");
 
-static ncclComm_t team;
+static ncclComm_t team; // of the ranks that share the problem
 
 static void check(ncclResult_t result, const char *call) {
-  if (result != ncclSuccess)
-    error_abort(STATUS_REFUSED, "%s failed: %s; NCCL_DEBUG=WARN tells more", call,
-                ncclGetErrorString(result));
+  if (result == ncclSuccess) return;
+  error_abort(STATUS_REFUSED, "%s failed: %s; NCCL_DEBUG=WARN tells more", call,
+              ncclGetErrorString(result));
 }
 
 // An earlier RCCL does not notice that its stream is being captured, and reuses what a graph needs.
 static void refuse_graphs_of_old_rccl() {
-  enum { RCCL_OF_ROCM_6_1 = 21806 };
+  enum { RCCL_OF_ROCM_6_1 = 21806 }; // 2.18.6
   int version = 0;
   check(ncclGetVersion(&version), "ncclGetVersion");
-  if (version < RCCL_OF_ROCM_6_1 && options->tier == TIER_TUNED && options->graph_rows > 0)
+
+  const bool may_use_graphs = options->tier == TIER_TUNED && options->graph_rows > 0;
+  if (version < RCCL_OF_ROCM_6_1 && may_use_graphs)
     error_abort(STATUS_REFUSED, "RCCL works in graphs only from ROCm 6.1 on; add -graph_rows 0");
 }
 
 static void make_id(char *bytes) {
   if (GPU_VENDOR == VENDOR_AMD) refuse_graphs_of_old_rccl();
+
   ncclUniqueId id;
   check(ncclGetUniqueId(&id), "ncclGetUniqueId");
   memcpy(bytes, &id, sizeof id);
@@ -62,8 +65,20 @@ static void sum(Queue queue, const double *own, double *totals, int count) {
         "ncclAllReduce");
 }
 
-const Communicator nccl_communicator = {make_id,   open_team, close_team,   begin_group,
-                                        end_group, send_to,   receive_from, sum};
+static constexpr Communicator describe_communicator() {
+  Communicator table = {};
+  table.make_id = make_id;
+  table.open = open_team;
+  table.close = close_team;
+  table.begin_group = begin_group;
+  table.end_group = end_group;
+  table.send = send_to;
+  table.receive = receive_from;
+  table.sum = sum;
+  return table;
+}
+
+const Communicator nccl_communicator = describe_communicator();
 
 } // namespace GPU_NAMESPACE
 #endif

@@ -1,4 +1,4 @@
-// The loops around the shared kernel bodies.
+// The loops around the vector kernels of backend/kernels.h, and the packing of the halo.
 #include "backend/gpu/gpu.h"
 
 namespace GPU_NAMESPACE {
@@ -7,52 +7,69 @@ KERNEL_LIST(KERNEL_BODY_TYPE)
 
 // The elements a thread loads at once. Loads cannot pass stores, so a body that writes takes one.
 constexpr int batch_of(KernelId id) {
-  return id == KERNEL_DOT || id == KERNEL_NORM || id == KERNEL_READ ? 4 : 1;
+  const bool only_reads = id == KERNEL_DOT || id == KERNEL_NORM || id == KERNEL_READ;
+  return only_reads ? 4 : 1;
 }
 
+// Runs the body on every element, and leaves each thread block's sums. A thread's elements are a
+// whole grid apart, so that neighbouring threads read neighbouring elements.
 template <typename Body, int BATCH>
-static __global__ void __launch_bounds__(BLOCK)
-    vector_loop(Operands given, int64_t length, const Scalars *live, double *of_blocks) {
+static __global__ void __launch_bounds__(THREADS)
+    vector_loop(Operands given, int64_t length, const Scalars *live, double *partial_sums) {
   if (has_stopped(live)) return;
-  const Operands a = with_scalars(given, live);
-  double sum[SUM_COUNT] = {};
-  const int64_t stride = (int64_t)gridDim.x * BLOCK;
-  int64_t i = (int64_t)blockIdx.x * BLOCK + threadIdx.x;
-  // The compiler's own unrolling would cost a division.
-  NOT_UNROLLED for (; i + (BATCH - 1) * stride < length; i += BATCH * stride) {
-    FOR_BATCH(j, BATCH)
-    add_terms(sum, Body::SUMS, Body::at(&a, i + j * stride));
+
+  const Operands operands = with_scalars(given, live);
+  double sums[SUM_COUNT] = {};
+  const int64_t stride = (int64_t)gridDim.x * THREADS;
+  int64_t i = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+
+  // Whole batches. The compiler's own unrolling would cost a division.
+  NOT_UNROLLED
+  for (; i + (BATCH - 1) * stride < length; i += BATCH * stride) {
+    FOR_BATCH(j, BATCH) { add_terms(sums, Body::SUMS, Body::at(&operands, i + j * stride)); }
   }
+
+  // The elements that fill no batch.
   if constexpr (BATCH > 1) {
-    NOT_UNROLLED for (; i < length; i += stride) add_terms(sum, Body::SUMS, Body::at(&a, i));
+    NOT_UNROLLED
+    for (; i < length; i += stride) add_terms(sums, Body::SUMS, Body::at(&operands, i));
   }
-  if constexpr (Body::SUMS > 0) block_sums<Body::SUMS>(sum, of_blocks + blockIdx.x * Body::SUMS);
+
+  if constexpr (Body::SUMS > 0)
+    thread_block_sums<Body::SUMS>(sums, partial_sums + blockIdx.x * Body::SUMS);
 }
 
-#define LOOP_ENTRY(id, body, event, sums, ...)                                                     \
-  {vector_loop<Body_##id, batch_of(KERNEL_##id)>, sums},
+template <typename Body, int BATCH> static void launch_vector_loop(const KernelCall *call) {
+  int thread_blocks = thread_blocks_for(ceil_div(call->length, BATCH));
+
+  double *partial_sums = nullptr;
+  if constexpr (Body::SUMS > 0) {
+    thread_blocks = (int)min64(thread_blocks, MOST_SUMMING_THREAD_BLOCKS);
+    partial_sums = sums_begin(call->sums, Body::SUMS, thread_blocks, /*add=*/false, call->live);
+  }
+
+  launch(vector_loop<Body, BATCH>, thread_blocks, THREADS, QUEUE_COMPUTE, call->operands,
+         call->length, call->live, partial_sums);
+}
+
+#define VECTOR_LOOP_LAUNCHER(id, ...) launch_vector_loop<Body_##id, batch_of(KERNEL_##id)>,
 void run_kernel(const KernelCall *call) {
-  static const struct {
-    decltype(&vector_loop<Body_SET, 1>) kernel;
-    int sums;
-  } loops[] = {KERNEL_LIST(LOOP_ENTRY)};
-  const int sums = loops[call->id].sums;
-  const int64_t threads = ceil_div(call->length, batch_of(call->id));
-  const int blocks = blocks_for(threads, sums ? MOST_VECTOR_BLOCKS : INT32_MAX);
-  double *of_blocks = sums ? sums_begin(call->sums, sums, blocks, false, call->live) : nullptr;
-  launch(loops[call->id].kernel, blocks, BLOCK, QUEUE_COMPUTE, call->operands, call->length,
-         call->live, of_blocks);
+  using Launcher = void (*)(const KernelCall *);
+  static const Launcher launchers[] = {KERNEL_LIST(VECTOR_LOOP_LAUNCHER)};
+  launchers[call->id](call);
 }
 
-static __global__ void __launch_bounds__(BLOCK) pack_loop(PackCall call) {
-  const int64_t k = (int64_t)blockIdx.x * BLOCK + threadIdx.x;
+// Copies the values that neighbours need into the buffer that is sent.
+static __global__ void __launch_bounds__(THREADS) pack_loop(PackCall call) {
+  const int64_t k = (int64_t)blockIdx.x * THREADS + threadIdx.x;
   if (k < call.count) call.buffer[k] = call.x[call.index[k]];
 }
 
 void pack(Queue queue, const PackCall *call) {
-  launch(pack_loop, blocks_for(call->count), BLOCK, queue, *call);
+  launch(pack_loop, thread_blocks_for(call->count), THREADS, queue, *call);
 }
 
+// All kernels are built for the same architectures, so one can answer for them.
 bool kernels_fit_device() {
   GPU(FuncAttributes) attributes;
   return GPU(FuncGetAttributes)(&attributes, (const void *)pack_loop) == GPU(Success);

@@ -1,4 +1,5 @@
-// The parts of the Kokkos back end, which runs in the installation's default execution space.
+// What the files of the Kokkos back end share. It runs in the installation's default execution
+// space.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -17,7 +18,7 @@ using Device = Kokkos::Device<Space, Memory>;
 using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
 constexpr bool ON_HOST = std::is_same_v<Memory, Kokkos::HostSpace>;
 
-inline std::vector<Space> spaces; // by queue
-inline double *spare_sums;        // in `Memory`
+inline std::vector<Space> spaces; // by Queue
+inline double *spare_sums;        // room for SUM_COUNT sums, in `Memory`
 
 } // namespace on_kokkos

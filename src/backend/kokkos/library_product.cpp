@@ -4,7 +4,8 @@
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
 
-// A handle keeps what the library found out about the matrix from one product to the next.
+// A handle keeps what the library found out about the matrix from one product to the next. Older
+// releases have none.
 #if __has_include(<KokkosSparse_spmv_handle.hpp>)
 #define HAS_HANDLE 1
 #endif
@@ -20,6 +21,18 @@ template <typename Offset> class CsrProduct : public LibraryProduct {
   using Input = Kokkos::View<const double *, Device, Unmanaged>;
   using Output = Kokkos::View<double *, Device, Unmanaged>;
 
+  // Views of the layout's arrays; nothing is copied.
+  static Crs view_of(const Layout *layout) {
+    const LocalIndex rows = layout->facts.rows;
+    const size_t nonzeros = (size_t)layout->facts.nonzeros;
+    void *const *array = layout->array;
+
+    const typename Crs::values_type values((double *)array[CSR_VALUE], nonzeros);
+    const typename Crs::row_map_type starts((const Offset *)array[CSR_START], (size_t)rows + 1);
+    const typename Crs::index_type columns((LocalIndex *)array[CSR_COLUMN], nonzeros);
+    return Crs("A", rows, rows, (Offset)nonzeros, values, starts, columns);
+  }
+
   Crs matrix;
 #ifdef HAS_HANDLE
   KokkosSparse::SPMVHandle<Device, Crs, Input, Output> handle{
@@ -29,11 +42,7 @@ template <typename Offset> class CsrProduct : public LibraryProduct {
 #endif
 
 public:
-  CsrProduct(const DiagonalFacts &block, void *const *array)
-      : matrix("A", block.rows, block.rows, (Offset)block.nonzeros,
-               typename Crs::values_type((double *)array[CSR_VALUE], (size_t)block.nonzeros),
-               typename Crs::row_map_type((const Offset *)array[CSR_START], (size_t)block.rows + 1),
-               typename Crs::index_type((LocalIndex *)array[CSR_COLUMN], (size_t)block.nonzeros)) {
+  explicit CsrProduct(const Layout *layout) : matrix(view_of(layout)) {
 #ifndef HAS_HANDLE
     if (stays_native()) controls.setParameter("algorithm", "native");
 #endif
@@ -42,6 +51,8 @@ public:
   void multiply(const double *x, double *y) override {
     const Input input(x, (size_t)matrix.numCols());
     const Output output(y, (size_t)matrix.numRows());
+
+    // y = 1 A x + 0 y, where "N" says that A is not transposed.
 #ifdef HAS_HANDLE
     KokkosSparse::spmv(spaces[QUEUE_COMPUTE], &handle, "N", 1.0, matrix, input, 0.0, output);
 #else
@@ -51,8 +62,8 @@ public:
 };
 
 LibraryProduct *library_product_create(const Layout *layout) {
-  if (has_wide_starts(layout)) return new CsrProduct<size_t>(layout->facts, layout->array);
-  return new CsrProduct<int>(layout->facts, layout->array);
+  if (has_wide_starts(layout)) return new CsrProduct<size_t>(layout);
+  return new CsrProduct<int>(layout);
 }
 
 // On a device, Kokkos Kernels hands the product to the vendor's library if it can.

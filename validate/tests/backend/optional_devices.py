@@ -76,6 +76,8 @@ def test_kokkos_links_for_hip_and_exits_cleanly():
 
 def test_the_kokkos_loops_use_no_scratch_memory_on_hip():
     """The CSR loops do keep some scalar registers in vector ones, which touches no memory."""
-    code = (with_kokkos_on_hip().parent / "src/backend/kokkos/loops.kokkos.o").read_bytes()
+    folder = with_kokkos_on_hip().parent / "src/backend/kokkos"
+    names = ("product.kokkos.o", "vector_loops.kokkos.o")
+    code = b"".join((folder / name).read_bytes() for name in names)
     keys = (b"private_segment_fixed_size", b"vgpr_spill_count")
     machine_code.assert_zero_in_every_amd_kernel(code, *keys)
