@@ -91,6 +91,10 @@ KERNEL_FUNCTION double terms_sum(const DeviceArrays *matrix, bool half_stored, L
   int term_count = slice.diagonals;
   if (half_stored && slice.mirrors > slice.diagonals) term_count = slice.mirrors;
 
+  // A loop's bound stands in for `if (half_stored)`. With the `if`, hipcc has only 17 of a batch's
+  // 28 loads in flight at once.
+  const int mirrors_per_batch = half_stored ? BATCH : 0;
+
   // Every slice has a batch, so the first loads need not wait for a test of the count.
   double sum = 0;
   int first = 0;
@@ -111,22 +115,18 @@ KERNEL_FUNCTION double terms_sum(const DeviceArrays *matrix, bool half_stored, L
     int32_t mirror_at[BATCH]; // 0 where the row has no mirror image
     double mirror_a[BATCH];
     double mirror_x[BATCH];
-    if (half_stored) {
-      FOR_BATCH(j, BATCH) {
-        const MirrorTerm mirror = batch.mirror[j];
-        mirror_at[j] = lane < mirror.split ? mirror.low : mirror.high;
-        mirror_a[j] = row_values[mirror_at[j]];
-        mirror_x[j] = x_at(x, row, mirror.offset);
-      }
+    FOR_BATCH(j, mirrors_per_batch) {
+      const MirrorTerm mirror = batch.mirror[j];
+      mirror_at[j] = lane < mirror.split ? mirror.low : mirror.high;
+      mirror_a[j] = row_values[mirror_at[j]];
+      mirror_x[j] = x_at(x, row, mirror.offset);
     }
 
     double own_x[BATCH];
     FOR_BATCH(j, BATCH) own_x[j] = x_at(x, row, batch.offset[j]);
 
     // Multiply and add.
-    if (half_stored) {
-      FOR_BATCH(j, BATCH) sum += (mirror_at[j] ? mirror_a[j] : 0) * mirror_x[j];
-    }
+    FOR_BATCH(j, mirrors_per_batch) sum += (mirror_at[j] ? mirror_a[j] : 0) * mirror_x[j];
     FOR_BATCH(j, BATCH) sum += (j < diagonals_left ? own_a[j] : 0) * own_x[j];
 
     first += BATCH;
