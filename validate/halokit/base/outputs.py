@@ -13,19 +13,27 @@ def identity(path: Path) -> Hashable:
     """The same for every name of a file, whether or not it exists yet."""
     if not os.path.exists(path):
         return os.path.realpath(path)
+
     status = path.stat()
     return status.st_dev, status.st_ino
 
 
 def is_stream(path: Path) -> bool:
     """A device, a pipe, or the log that the tool prints to, none of which may be replaced."""
+    if not os.path.exists(path):
+        return False
+
     printed_to = [identity(Path(name)) for name in ("/dev/stdout", "/dev/stderr")]
-    return os.path.exists(path) and (not path.is_file() or identity(path) in printed_to)
+    return not path.is_file() or identity(path) in printed_to
 
 
 def refuse_overlap(outputs: Sequence[Optional[Path]], inputs: Iterable[Path]) -> None:
+    """Raises BadInput if an output would overwrite an input, or another output."""
     taken: Dict[Hashable, str] = {identity(path): f"the input {path}" for path in inputs}
-    for path in filter(None, outputs):
+
+    for path in outputs:
+        if path is None:
+            continue
         if identity(path) in taken:
             raise BadInput(f"writing {path} would overwrite {taken[identity(path)]}")
         if not is_stream(path):
@@ -33,12 +41,14 @@ def refuse_overlap(outputs: Sequence[Optional[Path]], inputs: Iterable[Path]) ->
 
 
 def replace(target: Path, content: bytes) -> None:
+    """Writes a hidden draft beside the target, and renames it once it is on the disk."""
     draft = target.with_name(f".halocg-{os.urandom(6).hex()}")
     try:
         with draft.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+
         with contextlib.suppress(FileNotFoundError):
             shutil.copymode(target, draft)
         draft.replace(target)

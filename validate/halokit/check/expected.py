@@ -5,17 +5,21 @@ import functools
 from typing import Dict, Iterator, List, NamedTuple, Optional
 
 from .. import ROOT
-from ..results.results import SOLVE_STANDARD, Result
+from ..results.option_table import SOLVE_STANDARD
+from ..results.result import Result
 from . import model
 
 Row = Dict[str, str]
+
 # Where a reference holds every norm, the definition only has to confirm the start of it.
 ITERATIONS_BESIDE_A_REFERENCE = 10
+# The iterations whose norms are in the tables of PETSc's figures.
+PETSC_ITERATIONS = (0, 1, 5, 10)
 
 
 class Expectation(NamedTuple):
     source: str
-    norms: Dict[int, float]
+    norms: Dict[int, float]  # by iteration
     error_norm: Optional[float] = None  # given only if it is for the run's last iteration
     iterations: Optional[int] = None  # to reach the run's tolerance
     sensitive: bool = False  # rounding steers the iterates, as on an ill-conditioned matrix
@@ -23,66 +27,98 @@ class Expectation(NamedTuple):
 
 @functools.lru_cache(maxsize=None)
 def table(name: str) -> List[Row]:
-    lines = (ROOT / "validate/reference" / f"{name}.tsv").read_text("utf-8-sig").splitlines()
-    return list(csv.DictReader([line for line in lines if line[:1] != "#"], delimiter="\t"))
+    """The rows of a table in validate/reference."""
+    text = (ROOT / "validate/reference" / f"{name}.tsv").read_text("utf-8-sig")
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    return list(csv.DictReader(lines, delimiter="\t"))
 
 
-def has_settings(result: Result, options: str, *names: str) -> bool:
-    """Whether the run agrees in these settings with a reference that was run with `options`."""
-    words = options.split()
-    given = dict(zip(words, words[1:]))
-    return all(
-        result.get("config." + name) == type(standard)(given.get("-" + name, standard))
-        for name, standard in SOLVE_STANDARD.items()
-        if name in names
-    )
+def has_settings(result: Result, row: Row, *names: str) -> bool:
+    """Whether the run agrees in these settings with the options of a reference."""
+    words = row.get("options", "").split()
+    word_after = dict(zip(words, words[1:]))
+
+    for name in names:
+        standard = SOLVE_STANDARD[name]
+        kind = type(standard)
+        if result.get("config." + name) != kind(word_after.get("-" + name, standard)):
+            return False
+    return True
 
 
 def has_same_matrix(result: Result, row: Row) -> bool:
     if "file" in row:
-        found = (result.matrix_file(), result.get("problem.rows"), result.get("problem.nonzeros"))
-        return found == (row["file"], int(row["rows"]), int(row["nonzeros"]))
-    grid = (result.matrix_file(), result.get("config.stencil"), result.sides())
-    return grid == ("", row["stencil"], (int(row["n"]),) * 3)
+        return bool(
+            result.matrix_file() == row["file"]
+            and result.get("problem.rows") == int(row["rows"])
+            and result.get("problem.nonzeros") == int(row["nonzeros"])
+        )
+
+    side = int(row["n"])
+    return (
+        not result.matrix_file()
+        and result.get("config.stencil") == row["stencil"]
+        and result.sides() == (side, side, side)
+    )
 
 
 def from_petsc(result: Result, row: Row) -> Expectation:
-    norms = {k: float(row[f"norm_{k}"]) for k in (0, 1, 5, 10) if row[f"norm_{k}"] != "-"}
-    iterations, sensitive = int(row["iterations"]), "file" in row
-    same_end = not sensitive and result.get("solve.iterations") == iterations
-    same_tolerance = has_settings(result, row.get("options", ""), "ksp_rtol", "ksp_atol")
+    norms = {}
+    for step in PETSC_ITERATIONS:
+        if row[f"norm_{step}"] != "-":
+            norms[step] = float(row[f"norm_{step}"])
+
+    iterations = int(row["iterations"])
+    sensitive = "file" in row
+    has_same_end = not sensitive and result.get("solve.iterations") == iterations
+    has_same_tolerance = has_settings(result, row, "ksp_rtol", "ksp_atol")
+    stops_alike = has_same_tolerance and not result.get("config.fixed_its")
+
     return Expectation(
-        "PETSc",
-        norms,
-        float(row["error_norm"]) if same_end else None,
-        iterations if same_tolerance and not result.get("config.fixed_its") else None,
-        sensitive,
+        source="PETSc",
+        norms=norms,
+        error_norm=float(row["error_norm"]) if has_same_end else None,
+        iterations=iterations if stops_alike else None,
+        sensitive=sensitive,
     )
 
 
 def from_history(result: Result, source: str, history: model.History) -> Expectation:
-    whole = len(history.norms) == result.get("solve.iterations") + 1
-    error_norm = history.error_norm if whole else None
+    has_same_end = len(history.norms) == result.get("solve.iterations") + 1
+    error_norm = history.error_norm if has_same_end else None
     return Expectation(source, dict(enumerate(history.norms)), error_norm)
 
 
+def stored_histories(result: Result, norm_type: str) -> Iterator[model.History]:
+    """Those that compute-histories made for the run's matrix. All are of Jacobi-CG."""
+    for row in table("histories"):
+        if norm_type in row and has_same_matrix(result, row):
+            norms = [float(norm) for norm in row[norm_type].split()]
+            yield model.History(norms, float(row["error_norm"]))
+
+
 def expectations(result: Result) -> Iterator[Expectation]:
-    jacobi, norm = result.get("config.pc_type") == "jacobi", result.get("config.ksp_norm_type")
-    # Scaling the matrix leaves only Jacobi's natural norms as they were.
-    if result.seed() is not None and not (jacobi and norm == "natural"):
+    """All that is known of the run's solve."""
+    jacobi = result.get("config.pc_type") == "jacobi"
+    norm_type = result.get("config.ksp_norm_type")
+
+    # A seed scales the matrix, which leaves only Jacobi's natural norms as they were.
+    if result.seed() is not None and not (jacobi and norm_type == "natural"):
         return
-    stored = [r for r in table("histories") if jacobi and norm in r and has_same_matrix(result, r)]
+
+    stored = list(stored_histories(result, norm_type)) if jacobi else []
     if not result.matrix_file():
-        stencil, sides = result.get("config.stencil"), result.sides()
         wanted = result.get("solve.iterations")
-        wanted = min(wanted, ITERATIONS_BESIDE_A_REFERENCE) if stored else wanted
-        iterations = model.affordable(stencil, sides, wanted)
-        history = model.history(stencil, sides, jacobi, norm, iterations)
+        if stored:
+            wanted = min(wanted, ITERATIONS_BESIDE_A_REFERENCE)
+        stencil = result.get("config.stencil")
+        iterations = model.affordable(stencil, result.sides(), wanted)
+        history = model.history(stencil, result.sides(), jacobi, norm_type, iterations)
         yield from_history(result, "the problem's definition", history)
-    for row in stored:
-        history = model.History(list(map(float, row[norm].split())), float(row["error_norm"]))
+
+    for history in stored:
         yield from_history(result, "the reference history", history)
+
     for row in table("stencils") + table("matrices"):
-        same = has_settings(result, row.get("options", ""), "pc_type", "ksp_norm_type")
-        if same and has_same_matrix(result, row):
+        if has_settings(result, row, "pc_type", "ksp_norm_type") and has_same_matrix(result, row):
             yield from_petsc(result, row)

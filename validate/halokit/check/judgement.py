@@ -1,23 +1,28 @@
 """What is demanded of a result, and what was found in it."""
 
 import math
-from typing import Any, List, NamedTuple, Optional
+from typing import Any, Callable, List, NamedTuple, Optional
 
 from ..results.inputs import Input
-from ..results.results import SOLVE_STANDARD, Result
+from ..results.option_table import SOLVE_STANDARD
+from ..results.result import Result
 
+# A figure that is worked out again may differ by this share: far more than doubles round by, and
+# far less than would be worth a forgery.
 ROUNDING = 1e-9
 
 
 class Rules(NamedTuple):
+    """What the buyer demands, beyond a correct run."""
+
     input: Optional[Input] = None
     tier: Optional[str] = None
-    rtol: float = SOLVE_STANDARD["ksp_rtol"]
-    samples: int = 3
-    seconds: float = 0
-    node_spread: float = 0.05
-    atol: float = SOLVE_STANDARD["ksp_atol"]
-    nodes: int = 1
+    rtol: float = SOLVE_STANDARD["ksp_rtol"]  # the loosest, where there is no input
+    samples: int = 3  # at least
+    seconds: float = 0  # that the samples fill, at least
+    node_spread: float = 0.05  # of the copies' FOMs, at most
+    atol: float = SOLVE_STANDARD["ksp_atol"]  # the loosest, where there is no input
+    nodes: int = 1  # at least
 
 
 def rules_of(named: Optional[Input]) -> Rules:
@@ -30,11 +35,17 @@ def rules_of(named: Optional[Input]) -> Rules:
 ANY_CORRECT_RUN = Rules(rtol=1, atol=math.inf, samples=1, node_spread=math.inf)
 
 
-class Incomplete(Exception):
-    """The result lacks something without which a rule cannot be applied."""
+class Lacking(Exception):
+    """The result lacks something that it should have, and without which a rule cannot go on."""
+
+
+class Unrecorded(Exception):
+    """A rule needs a key that the result cannot be expected to have. That is no fault."""
 
 
 class Judgement:
+    """The findings on one result. A rule is a function that adds to them."""
+
     def __init__(self, result: Result, rules: Rules) -> None:
         self.result = result
         self.rules = rules
@@ -43,33 +54,54 @@ class Judgement:
         self.notes: List[str] = []
 
     def verdict(self) -> str:
-        judged = "REJECTED" if self.faults else "PASSED"
-        return "dry run" if self.result.mode == "dry_run" else judged
+        if self.result.mode == "dry_run":
+            return "dry run"
+        return "REJECTED" if self.faults else "PASSED"
+
+    def apply(self, *rules: Callable[["Judgement"], None]) -> None:
+        """A rule ends at the first key that it misses, and the next rule is still applied."""
+        for rule in rules:
+            try:
+                rule(self)
+            except Lacking as lack:
+                self.reject(str(lack))
+            except Unrecorded:
+                continue
 
     def need(self, key: str) -> Any:
+        """The value at a dotted key. If there is none, the rule ends here."""
+        if key in self.result.unrecorded:
+            raise Unrecorded(key)
+
         value = self.result.get(key)
         if value is None or value == []:
-            raise Incomplete(f"the result has no {key}")
+            raise Lacking(f"the result has no {key}")
         return value
 
-    def require(self, holds: bool, fault: str) -> bool:
+    def reject(self, fault: str) -> None:
+        self.faults.append(fault)
+
+    def require(self, holds: bool, fault: str) -> None:
         if not holds:
-            self.faults.append(fault)
-        return holds
+            self.reject(fault)
 
-    def recomputed(self, key: str, right: float, source: str, zero: float = 0) -> None:
-        """`zero` is the rounding of a figure that may cancel to nothing."""
-        stated = self.need(key)
-        close = math.isclose(stated, right, rel_tol=ROUNDING, abs_tol=zero)
-        self.require(
-            stated == right if isinstance(right, int) else close,
-            f"{key} is {stated:.12g}, but {source} {right:.12g}",
-        )
+    def require_equal(self, key: str, right: float, source: str, abs_tol: float = 0) -> None:
+        """A count must be exact. `abs_tol` is for a figure that may cancel to nothing.
 
-    def within(self, key: str, low: float, high: float, source: str) -> None:
+        `source` says where the right value comes from, as in "the samples give".
+        """
         stated = self.need(key)
+        if isinstance(right, int):
+            agrees = stated == right
+        else:
+            agrees = math.isclose(stated, right, rel_tol=ROUNDING, abs_tol=abs_tol)
+
+        self.require(agrees, f"{key} is {stated:.12g}, but {source} {right:.12g}")
+
+    def require_within(self, key: str, low: float, high: float, source: str) -> None:
+        stated = self.need(key)
+        if low * (1 - ROUNDING) <= stated <= high * (1 + ROUNDING):
+            return
+
         bound = f"at least {low:.6g}" if stated < low else f"at most {high:.6g}"
-        self.require(
-            low * (1 - ROUNDING) <= stated <= high * (1 + ROUNDING),
-            f"{key} is {stated:.6g}, but {source} {bound}",
-        )
+        self.reject(f"{key} is {stated:.6g}, but {source} {bound}")

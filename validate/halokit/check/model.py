@@ -9,7 +9,7 @@ import functools
 import itertools
 import math
 from operator import mul
-from typing import Callable, Dict, List, NamedTuple, Sequence, Tuple
+from typing import Callable, Dict, Iterable, List, NamedTuple, Tuple
 
 Vector = List[float]
 Line = List[List[Tuple[int, float]]]  # a matrix along one axis: each row's columns and values
@@ -17,10 +17,30 @@ Sides = Tuple[int, ...]
 
 # Unknowns times iterations that take a second or two.
 WORK_LIMIT = {"27": 6e6, "7": 6e6, "q2": 3e5}
+# Bounds the search for an affordable number of iterations.
 MAX_ITERATIONS = 400
-EXHAUSTED = 1e-13  # below this share of the first norm, the iterates are rounding error
+# Below this share of the first norm, the iterates are rounding error.
+EXHAUSTED = 1e-13
 # Once residuals are this far from orthogonal, two correct programs soon part ways.
 LOST_ORTHOGONALITY = 1e-9
+
+# The matrices of a quadratic element on a line, but for their scales.
+ELEMENT_STIFFNESS = [[7, -8, 1], [-8, 16, -8], [1, -8, 7]]
+ELEMENT_MASS = [[4, 2, -1], [2, 16, 2], [-1, 2, 4]]
+# The number of orders in which three things can be put, by how many of them are distinct.
+PERMUTATIONS = {1: 1, 2: 3, 3: 6}
+
+
+class Size(NamedTuple):
+    rows: int
+    nonzeros: int
+
+
+class Mode(NamedTuple):
+    """An eigenvector of "add the two neighbours" along one axis."""
+
+    eigenvalue: float
+    share: float  # of the squared length of the all-ones vector
 
 
 class Model(NamedTuple):
@@ -36,49 +56,71 @@ class History(NamedTuple):
     error_norm: float  # after the last of them
 
 
-def counts(stencil: str, sides: Sides) -> Tuple[int, int]:
-    """Rows and nonzeros."""
+def counts(stencil: str, sides: Sides) -> Size:
     x, y, z = sides
     nonzeros = {
         "27": (3 * x - 2) * (3 * y - 2) * (3 * z - 2),
         "7": 7 * x * y * z - 2 * (x * y + y * z + z * x),
         "q2": (4 * x - 5) * (4 * y - 5) * (4 * z - 5),
     }
-    return x * y * z, nonzeros[stencil]
+    return Size(rows=x * y * z, nonzeros=nonzeros[stencil])
 
 
 def short_axis(stencil: str, points: int, iterations: int) -> int:
-    return min(points, 4 * iterations + 7 if stencil == "q2" else 2 * iterations + 3)
+    """The points to keep: those that news from either end can reach, and a middle."""
+    if stencil == "q2":
+        return min(points, 4 * iterations + 7)  # an element spans two points
+    return min(points, 2 * iterations + 3)
 
 
-def sine_modes(points: int, kept: int) -> List[Tuple[float, float]]:
-    """Eigenvalues of 'add the two neighbours', each with its share of the squared all-ones vector.
+def is_cube(sides: Sides) -> bool:
+    return len(set(sides)) == 1
 
-    Only modes symmetric about the middle have a share. The points left out add a constant mode.
-    """
-    angles = [mode * math.pi / (kept + 1) for mode in range(1, kept + 1, 2)]
-    modes = [(2 * math.cos(angle), 2 / (kept + 1) / math.tan(angle / 2) ** 2) for angle in angles]
-    return modes + [(2.0, points - kept)] * (points > kept)
+
+def sine_modes(points: int, kept: int) -> List[Mode]:
+    """The modes that are symmetric about the middle, since no other has a share."""
+    modes = []
+    for number in range(1, kept + 1, 2):
+        angle = number * math.pi / (kept + 1)
+        share = 2 / (kept + 1) / math.tan(angle / 2) ** 2
+        modes.append(Mode(2 * math.cos(angle), share))
+
+    # The points that were left out add a constant mode.
+    if points > kept:
+        modes.append(Mode(2.0, points - kept))
+    return modes
 
 
 def difference_model(stencil: str, sides: Sides, iterations: int) -> Model:
     """In the basis of sine modes, the 7- and 27-point matrices are diagonal."""
-    h = 1 / (sides[0] - 1) / 13
-    by_distance = {"27": (44 * h, -3 * h, -1.5 * h, -h), "7": (6.0, -1.0, 0.0, 0.0)}
-    centre, face, edge, corner = by_distance[stencil]
+    if stencil == "27":
+        unit = 1 / (sides[0] - 1) / 13
+        centre, face, edge, corner = 44 * unit, -3 * unit, -1.5 * unit, -unit
+    else:
+        centre, face, edge, corner = 6.0, -1.0, 0.0, 0.0
+
+    # On a cube, each triple of modes also stands for its permutations.
     axes = [sine_modes(side, short_axis(stencil, side, iterations)) for side in sides]
-    cube = len(set(sides)) == 1  # then each triple of modes also stands for its permutations
-    triples = (
-        itertools.combinations_with_replacement(axes[0], 3) if cube else itertools.product(*axes)
-    )
-    eigenvalues, solution = [], []
-    for (a, share_a), (b, share_b), (c, share_c) in triples:
-        copies = (6, 3, 1)[(a == b) + (b == c)] if cube else 1
-        pairs = a * b + b * c + c * a
-        value = centre + face * (a + b + c) + edge * pairs + corner * a * b * c
-        eigenvalues.append(0.0 if a == b == c == 2 else value)
-        solution.append(math.sqrt(copies * share_a * share_b * share_c))
-    return Model(solution, lambda x: list(map(mul, eigenvalues, x)), [centre])
+    cube = is_cube(sides)
+    triples: Iterable[Tuple[Mode, ...]]
+    if cube:
+        triples = itertools.combinations_with_replacement(axes[0], 3)
+    else:
+        triples = itertools.product(*axes)
+
+    eigenvalues = []
+    solution = []
+    for (x, share_x), (y, share_y), (z, share_z) in triples:
+        if x == y == z == 2:
+            eigenvalues.append(0.0)  # a row away from the boundary sums to exactly zero
+        else:
+            pairs = x * y + y * z + z * x
+            eigenvalues.append(centre + face * (x + y + z) + edge * pairs + corner * x * y * z)
+
+        permutations = PERMUTATIONS[len({x, y, z})] if cube else 1
+        solution.append(math.sqrt(permutations * share_x * share_y * share_z))
+
+    return Model(solution, lambda vector: times(eigenvalues, vector), diagonal=[centre])
 
 
 class ElementAxis:
@@ -86,102 +128,162 @@ class ElementAxis:
 
     def __init__(self, points: int, kept: int) -> None:
         self.kept = kept
+
+        # Each point but the middle one stands for its mirror image too. The last two, a vertex
+        # and a midpoint, share the points that were left out.
         weights = [2.0] * (kept // 2) + [1.0]
         weights[-2:] = [weight + (points - kept) / 2 for weight in weights[-2:]]
         self.ones = [math.sqrt(weight) for weight in weights]
-        m = (points + 1) / 2
-        self.stiffness, self.k = self.assemble([[7, -8, 1], [-8, 16, -8], [1, -8, 7]], m / 3)
-        self.mass, self.m = self.assemble([[4, 2, -1], [2, 16, 2], [-1, 2, 4]], 1 / (30 * m))
+
+        elements = (points + 1) / 2
+        self.stiffness, self.stiffness_diagonal = self.assemble(ELEMENT_STIFFNESS, elements / 3)
+        self.mass, self.mass_diagonal = self.assemble(ELEMENT_MASS, 1 / (30 * elements))
 
     def assemble(self, element: List[List[int]], scale: float) -> Tuple[Line, Vector]:
-        """The matrix, and its diagonal before folding."""
+        """The matrix, folded about the middle, and its diagonal before folding."""
         rows: List[Dict[int, float]] = [{} for _ in self.ones]
         diagonal = [0.0] * len(rows)
-        for first, i, j in itertools.product(range(-1, self.kept - 1, 2), range(3), range(3)):
-            row, column = first + i, min(first + j, self.kept - 1 - first - j)
-            if 0 <= row < len(rows) and column >= 0:
-                value = scale * element[i][j]
+
+        # The first element starts on the boundary, at point -1, which is no unknown.
+        for first in range(-1, self.kept - 1, 2):
+            for local_row, local_column in itertools.product(range(3), repeat=2):
+                row = first + local_row
+                unfolded = first + local_column
+                column = min(unfolded, self.kept - 1 - unfolded)
+                if not 0 <= row < len(rows) or column < 0:
+                    continue
+
+                value = scale * element[local_row][local_column]
                 scaled = value * self.ones[row] / self.ones[column]
                 rows[row][column] = rows[row].get(column, 0) + scaled
-                diagonal[row] += value * (i == j)
+                if local_row == local_column:
+                    diagonal[row] += value
+
         return [list(row.items()) for row in rows], diagonal
+
+    def diagonals(self) -> Iterable[Tuple[float, float]]:
+        """For each point, the diagonal entries of the stiffness and of the mass."""
+        return zip(self.stiffness_diagonal, self.mass_diagonal)
 
 
 def along_first_axis(*terms: Tuple[Line, Vector]) -> Vector:
     """Sums matrices times vectors along the slowest axis, which then becomes the fastest."""
-    length = len(terms[0][0])
-    size = len(terms[0][1]) // length
+    first_line, first_vector = terms[0]
+    length = len(first_line)
+    plane_size = len(first_vector) // length
+
     planes = []
     for row in range(length):
-        plane = [0.0] * size
-        for line, x in terms:
+        plane = [0.0] * plane_size
+        for line, vector in terms:
             for column, value in line[row]:
-                source = x[column * size : (column + 1) * size]
-                plane = [total + value * entry for total, entry in zip(plane, source)]
+                source = vector[column * plane_size : (column + 1) * plane_size]
+                plane = plus_multiple(plane, value, source)
         planes.append(plane)
-    return list(itertools.chain.from_iterable(zip(*planes)))
+
+    transposed = zip(*planes)
+    return list(itertools.chain.from_iterable(transposed))
 
 
 def element_model(sides: Sides, iterations: int) -> Model:
+    """With K for stiffness and M for mass, the Q2 matrix is Kx My Mz + Mx Ky Mz + Mx My Kz."""
     x, y, z = (ElementAxis(side, short_axis("q2", side, iterations)) for side in sides)
 
     def multiply(vector: Vector) -> Vector:
-        k, m = along_first_axis((x.stiffness, vector)), along_first_axis((x.mass, vector))
-        k, m = along_first_axis((y.mass, k), (y.stiffness, m)), along_first_axis((y.mass, m))
-        return along_first_axis((z.mass, k), (z.stiffness, m))
+        kx = along_first_axis((x.stiffness, vector))
+        mx = along_first_axis((x.mass, vector))
+        kx_my_plus_mx_ky = along_first_axis((y.mass, kx), (y.stiffness, mx))
+        mx_my = along_first_axis((y.mass, mx))
+        return along_first_axis((z.mass, kx_my_plus_mx_ky), (z.stiffness, mx_my))
 
-    diagonals = itertools.product(*(zip(axis.k, axis.m) for axis in (x, y, z)))
-    return Model(
-        [a * b * c for a, b, c in itertools.product(x.ones, y.ones, z.ones)],
-        multiply,
-        [kx * my * mz + mx * ky * mz + mx * my * kz for (kx, mx), (ky, my), (kz, mz) in diagonals],
-    )
+    solution = []
+    for one_x, one_y, one_z in itertools.product(x.ones, y.ones, z.ones):
+        solution.append(one_x * one_y * one_z)
+
+    diagonal = []
+    points = itertools.product(x.diagonals(), y.diagonals(), z.diagonals())
+    for (kx, mx), (ky, my), (kz, mz) in points:
+        diagonal.append(kx * my * mz + mx * ky * mz + mx * my * kz)
+
+    return Model(solution, multiply, diagonal)
 
 
-def dot(a: Sequence[float], b: Sequence[float]) -> float:
-    return float(sum(map(mul, a, b)))
+def dot(left: Vector, right: Vector) -> float:
+    return float(sum(map(mul, left, right)))
+
+
+def times(left: Vector, right: Vector) -> Vector:
+    """Entry by entry."""
+    return list(map(mul, left, right))
+
+
+def plus_multiple(vector: Vector, factor: float, other: Vector) -> Vector:
+    return [entry + factor * addend for entry, addend in zip(vector, other)]
 
 
 def conjugate_gradients(model: Model, jacobi: bool, norm_type: str, iterations: int) -> History:
+    """CG from x = 0, for these iterations or for as long as rounding leaves it trustworthy."""
     # A constant diagonal leaves the iterates as they are, and only scales the norms.
-    diagonal = model.diagonal if jacobi else [1.0]
-    inverse = [1 / entry for entry in diagonal] if len(diagonal) > 1 else None
-    scale = 1.0 if inverse else 1 / diagonal[0]
-    error, r = model.solution, model.multiply(model.solution)
-    first, p, first_rz, last_rz = r, r, 0.0, math.inf
-    norms: Vector = []
-    while True:
-        z = list(map(mul, inverse, r)) if inverse else r
-        rz = dot(r, z)
+    inverse_diagonal = None
+    scale = 1.0
+    if jacobi and len(model.diagonal) > 1:
+        inverse_diagonal = [1 / entry for entry in model.diagonal]
+    elif jacobi:
+        scale = 1 / model.diagonal[0]
+
+    def precondition(r: Vector) -> Vector:
+        return times(inverse_diagonal, r) if inverse_diagonal else r
+
+    def norm_of(r: Vector, z: Vector, rz: float) -> float:
         if norm_type == "natural":
-            norms.append(math.sqrt(rz * scale))
-        elif norm_type == "preconditioned":
-            norms.append(math.sqrt(dot(z, z) if inverse else rz) * scale)
-        else:
-            norms.append(math.sqrt(dot(r, r)))
-        astray = first_rz and abs(dot(first, z)) > LOST_ORTHOGONALITY * math.sqrt(first_rz * rz)
-        if len(norms) > iterations or norms[-1] <= EXHAUSTED * norms[0] or astray:
-            return History(norms, math.sqrt(dot(error, error)))
-        beta, first_rz, last_rz = rz / last_rz, first_rz or rz, rz
-        p = [a + beta * b for a, b in zip(z, p)]
-        q = model.multiply(p)
+            return math.sqrt(rz * scale)
+        if norm_type == "preconditioned":
+            return math.sqrt(dot(z, z) if inverse_diagonal else rz) * scale
+        return math.sqrt(dot(r, r))
+
+    error = model.solution  # e = solution - x
+    r = model.multiply(error)  # r = b - A x
+    z = precondition(r)  # z = r / diagonal
+    p = z
+    rz = dot(r, z)
+    first_r = r
+    first_rz = rz
+    norms = [norm_of(r, z, rz)]
+
+    while len(norms) <= iterations and norms[-1] > EXHAUSTED * norms[0]:
+        q = model.multiply(p)  # q = A p
         alpha = rz / dot(p, q)
-        error = [a - alpha * b for a, b in zip(error, p)]
-        r = [a - alpha * b for a, b in zip(r, q)]
+        error = plus_multiple(error, -alpha, p)  # x = x + alpha p
+        r = plus_multiple(r, -alpha, q)  # r = r - alpha q
+        z = precondition(r)
+
+        last_rz = rz
+        rz = dot(r, z)
+        norms.append(norm_of(r, z, rz))
+        if abs(dot(first_r, z)) > LOST_ORTHOGONALITY * math.sqrt(first_rz * rz):
+            break
+
+        beta = rz / last_rz
+        p = plus_multiple(z, beta, p)  # p = z + beta p
+
+    return History(norms, error_norm=math.sqrt(dot(error, error)))
 
 
 def affordable(stencil: str, sides: Sides, wanted: int) -> int:
     """As many of the wanted iterations as the limit on work allows."""
-    symmetry = 6 if stencil != "q2" and len(set(sides)) == 1 else 1
+    uses_permutations = stencil != "q2" and is_cube(sides)
+    saving = PERMUTATIONS[3] if uses_permutations else 1
+
     for iterations in range(min(wanted, MAX_ITERATIONS), 0, -1):
         x, y, z = ((short_axis(stencil, side, iterations) + 1) // 2 for side in sides)
-        if iterations * x * y * z / symmetry <= WORK_LIMIT[stencil]:
+        if iterations * x * y * z / saving <= WORK_LIMIT[stencil]:
             return iterations
     return 0
 
 
 @functools.lru_cache(maxsize=None)
 def history(stencil: str, sides: Sides, jacobi: bool, norm_type: str, iterations: int) -> History:
+    """The residual norms that CG has on the whole grid."""
     if stencil == "q2":
         model = element_model(sides, iterations)
     else:

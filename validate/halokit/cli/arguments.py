@@ -2,20 +2,29 @@
 
 import argparse
 import datetime
-from typing import Any, Callable, Optional, Tuple
+from typing import Callable, Optional, Tuple
 
 from ..decide.submission import Terms
 from ..results import inputs
 from ..results.option_table import value_of
 from ..stats.noise import Standard
 
+# Wide enough for any unit, while sums and ratios stay finite.
+MOST_WEIGHT = 1e6
+LEAST_PRICE = 1e-9
+MOST_PRICE = 1e18
+
 
 class Parser(argparse.ArgumentParser):
+    """Shows a command's docstring as its help, line for line."""
+
     def __init__(self, about: Optional[str]) -> None:
         super().__init__(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
 
 
 def number_in(low: float, high: float) -> Callable[[str], float]:
+    """The type of an argument that is a number within these limits."""
+
     def number(text: str) -> float:
         if not low <= float(text) <= high:
             raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
@@ -42,14 +51,29 @@ def count(text: str) -> int:
 
 
 def add_standard_options(parser: Parser) -> None:
-    matters = "the smallest change of speed that matters (default 5)"
-    noise = "the standard deviation between runs, if you know it (default: from the runs)"
+    """The options that say what counts as a change."""
     usual = Standard()
-    add_percent(parser, "--threshold", (0, 99), usual.threshold, matters)
     add_percent(
-        parser, "--confidence", (50, 99.99), usual.confidence, "of the intervals (default 95)"
+        parser,
+        "--threshold",
+        limits=(0, 99),
+        default=usual.threshold,
+        meaning="the smallest change of speed that matters (default 5)",
     )
-    add_percent(parser, "--noise", (0, 100), usual.noise, noise)
+    add_percent(
+        parser,
+        "--confidence",
+        limits=(50, 99.99),
+        default=usual.confidence,
+        meaning="of the intervals (default 95)",
+    )
+    add_percent(
+        parser,
+        "--noise",
+        limits=(0, 100),
+        default=usual.noise,
+        meaning="the standard deviation between runs, if you know it (default: from the runs)",
+    )
 
 
 def standard_from(arguments: argparse.Namespace) -> Standard:
@@ -73,14 +97,14 @@ def weight(text: str) -> Tuple[str, float]:
     name, _, factor = text.rpartition("=")
     if not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=WEIGHT")
-    return name.strip(), number_in(0, 1e6)(factor)
+    return name.strip(), number_in(0, MOST_WEIGHT)(factor)
 
 
 def price(text: str) -> Tuple[str, float]:
     name, _, amount = text.rpartition("=")
     if not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not SYSTEM=PRICE")
-    return name.strip(), number_in(1e-9, 1e18)(amount)
+    return name.strip(), number_in(LEAST_PRICE, MOST_PRICE)(amount)
 
 
 def seed(text: str) -> int:
@@ -88,24 +112,54 @@ def seed(text: str) -> int:
 
 
 def add_terms_options(parser: Parser) -> None:
-    add = parser.add_argument
-    add("--reference", metavar="SYSTEM", help="the system whose ratio is 1 (default: the first)")
+    """The options that give the terms of a tender."""
+    parser.add_argument(
+        "--reference", metavar="SYSTEM", help="the system whose ratio is 1 (default: the first)"
+    )
+    parser.add_argument(
+        "--weight",
+        action="append",
+        default=[],
+        type=weight,
+        metavar="NAME=W",
+        help="of an input, a tier or INPUT/TIER in the overall mean (default 1); may be repeated",
+    )
+    parser.add_argument(
+        "--price",
+        action="append",
+        default=[],
+        type=price,
+        metavar="SYSTEM=P",
+        help="of a system, in any one unit; may be repeated",
+    )
 
-    def add_repeatable(name: str, meaning: str, **how: Any) -> None:
-        add(name, action="append", default=[], help=meaning + "; may be repeated", **how)
+    parser.add_argument("--min-nodes", type=count, metavar="N", help="default: the input's, or 1")
+    parser.add_argument(
+        "--frozen-hash", metavar="HASH", help="of the release named (default: these tools' own)"
+    )
+    parser.add_argument(
+        "--seed", type=seed, metavar="S", help="demand jobs with -coefficient_seed S too"
+    )
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="your own input, for the runs started from a file of that name; may be repeated",
+    )
 
-    weighs = "of an input, a tier or INPUT/TIER in the overall mean (default 1)"
-    add_repeatable("--weight", weighs, type=weight, metavar="NAME=W")
-    add_repeatable("--price", "of a system, in any one unit", type=price, metavar="SYSTEM=P")
-    add("--min-nodes", type=count, metavar="N", help="default: the input's, or 1")
-    add("--frozen-hash", metavar="HASH", help="of the release named (default: these tools' own)")
-    add("--seed", type=seed, metavar="S", help="demand jobs with -coefficient_seed S too")
-    own = "your own input, for the runs started from a file of that name"
-    add_repeatable("--input", own, metavar="FILE")
     add_standard_options(parser)
 
 
 def terms_from(arguments: argparse.Namespace) -> Terms:
-    own, standard = [inputs.load(name) for name in arguments.input], standard_from(arguments)
-    chosen = arguments.price, arguments.min_nodes, arguments.frozen_hash
-    return Terms(arguments.reference, arguments.weight, arguments.seed, own, standard, *chosen)
+    own_inputs = [inputs.load(name) for name in arguments.input]
+    return Terms(
+        arguments.reference,
+        arguments.weight,
+        arguments.seed,
+        own_inputs,
+        standard_from(arguments),
+        arguments.price,
+        arguments.min_nodes,
+        arguments.frozen_hash,
+    )

@@ -6,12 +6,18 @@ from typing import List, NamedTuple, Optional
 
 from .. import ROOT, BadInput
 from . import options
-from .option_table import METHOD, PLATFORM, PROBLEM, with_role
+from .option_table import METHOD, PLATFORM, PROBLEM, SOLVE_STANDARD, with_role
 from .options import AXES, Settings
-from .results import SOLVE_STANDARD, Result
+from .result import Result
 
 FOLDER = ROOT / "inputs"
+# These options add measurements to a run, and leave its timed samples as they are.
 MEASUREMENTS = ("log_view", "log_sync", "roofline", "measure_overlap", "split_ksp")
+SOLVER_OPTIONS = ("fixed_its", "ksp_type", "ksp_cg_single_reduction", *SOLVE_STANDARD)
+# These are demanded under other names: nx, ny and nz; the mode; and Input.tier.
+DEMANDED_OTHERWISE = ("n", "matmult", "tier")
+# The comment "# Least nodes: 512".
+LEAST_NODES = re.compile(rb"(?mi)^[ \t]*#[ \t]*least nodes:[ \t]*(\d{1,9})\b")
 
 
 class Input(NamedTuple):
@@ -25,48 +31,79 @@ class Input(NamedTuple):
 
 
 def names() -> List[str]:
+    """The inputs that are shipped with halocg."""
     return sorted(path.stem for path in FOLDER.glob("*.opts"))
 
 
-def without_effect(settings: Settings) -> List[str]:
-    solver = ["fixed_its", "ksp_type", "ksp_cg_single_reduction", *SOLVE_STANDARD]
-    return [
-        *(solver if settings["matmult"] else ["its"]),
-        *["stencil"] * bool(settings["f"]),
-        *["rank_memory", "rank_host_memory", "shared_memory"] * (not settings["memory_fraction"]),
-        *["format"] * (settings["format"] == "auto"),
-        *(axis for axis in AXES if not settings[axis]),
-        *(name for name in options.OTHER_SIZES[1:] if not settings[name]),
-    ]
+def left_open(settings: Settings) -> List[str]:
+    """The options that have no effect under these settings, or whose value halocg chooses."""
+    found: List[str] = []
+    if settings["matmult"]:
+        found += SOLVER_OPTIONS
+    else:
+        found.append("its")
+
+    if settings["f"]:
+        found.append("stencil")
+    if not settings["memory_fraction"]:
+        found += ["rank_memory", "rank_host_memory", "shared_memory"]
+    if settings["format"] == "auto":
+        found.append("format")
+
+    sizes = (*AXES, "n_per_rank", "memory_fraction")
+    found += [name for name in sizes if not settings[name]]
+    return found
+
+
+def mode_of(settings: Settings) -> str:
+    for mode in ("dry_run", "probe", "matmult"):
+        if settings[mode]:
+            return mode
+    return "solve"
+
+
+def fixed_by(stated: Settings, settings: Settings) -> Settings:
+    """An input fixes the problem even by its silence, and the method where it speaks."""
+    stated_method = [name for name in with_role(METHOD) if name in stated]
+    demanded = [*with_role(PROBLEM), "per_node", *stated_method]
+    left_out = [*DEMANDED_OTHERWISE, *left_open(settings)]
+
+    fixed = {name: settings[name] for name in demanded if name not in left_out}
+    fixed["mode"] = mode_of(settings)
+    fixed["f"] = PurePath(settings["f"] or "").name
+    return fixed
+
+
+def least_nodes_in(path: Path) -> int:
+    if not path.is_file():
+        return 1  # a pipe cannot be read a second time
+    return max(map(int, LEAST_NODES.findall(path.read_bytes())), default=1)
 
 
 def load(name_or_path: str) -> Input:
     path = FOLDER / f"{name_or_path}.opts" if name_or_path in names() else Path(name_or_path)
     if not path.exists():
         raise BadInput(f"{name_or_path} is neither a file nor one of: {', '.join(names())}")
+
     stated = options.stated_in(path)
     settings = options.in_force(stated)
-    demanded = [*with_role(PROBLEM), "per_node", *(n for n in with_role(METHOD) if n in stated)]
-    left_out = ["n", "matmult", "tier", *without_effect(settings)]  # the first three by other names
-    fixed = {name: settings[name] for name in demanded if name not in left_out}
-    modes = [mode for mode in ("dry_run", "probe", "matmult") if settings[mode]]
-    fixed.update(mode=[*modes, "solve"][0], f=PurePath(settings["f"] or "").name)
     free = [*with_role(PLATFORM), *MEASUREMENTS]
-    suggested = {name: stated[name] for name in free if name in stated}
-    seconds = settings["min_time"] or 0
-    least = (
-        re.findall(rb"(?mi)^[ \t]*#[ \t]*least nodes:[ \t]*(\d{1,9})\b", path.read_bytes())
-        if path.is_file()
-        else []
-    )
-    nodes = max(map(int, least), default=1)
     return Input(
-        path.stem, fixed, suggested, stated.get("tier"), settings["repeat"], seconds, nodes
+        name=path.stem,
+        fixed=fixed_by(stated, settings),
+        suggested={name: stated[name] for name in free if name in stated},
+        tier=stated.get("tier"),
+        samples=settings["repeat"],
+        seconds=settings["min_time"] or 0,
+        nodes=least_nodes_in(path),
     )
 
 
 def claimed_by(result: Result) -> Optional[Input]:
     """The shipped input that a run says it was started from, in whichever tier it chose."""
     path = PurePath(result.get("config.options_file", ""))
-    shipped = path.parent.name in ("inputs", "") and path.suffix == ".opts" and path.stem in names()
-    return load(path.stem)._replace(tier=None) if shipped else None
+    if path.parent.name not in ("inputs", ""):
+        return None
+    if path.suffix != ".opts" or path.stem not in names():
+        return None
+    return load(path.stem)._replace(tier=None)

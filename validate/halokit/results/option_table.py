@@ -8,9 +8,24 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 # An input fixes the PROBLEM even by its silence, and the METHOD where it speaks. The PLATFORM is
 # the vendor's to change. Runs that differ in METHOD or PLATFORM are not repeats of one job.
-PROBLEM, METHOD, PLATFORM, OTHER = "problem", "method", "platform", "other"
-MAX_POINTS_A_SIDE, MAX_SAMPLES, MAX_TEXT_BYTES, INT32_MAX = 200000, 1000000, 4095, 2**31 - 1
-TRUTH = dict(zip(("false", "true", "no", "yes", "off", "on", "0", "1"), (False, True) * 4))
+PROBLEM = "problem"
+METHOD = "method"
+PLATFORM = "platform"
+OTHER = "other"
+
+# halocg's own limits, so that the tools refuse what it would refuse.
+MAX_POINTS_A_SIDE = 200000
+MAX_SAMPLES = 1000000
+MAX_TEXT_BYTES = 4095
+MAX_NUMBER_LETTERS = 63
+INT32_MAX = 2**31 - 1
+
+TRUE_WORDS = ("true", "yes", "on", "1")
+FALSE_WORDS = ("false", "no", "off", "0")
+# A number in lower case. Its exponent may be Fortran's d.
+NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([de][-+]?[0-9]+)?")
+# PETSc's viewers that -log_view takes: "ascii", ":FILE" or both, but no format such as ascii_xml.
+VIEWER = re.compile(r"((?i:ascii))?(:(?!.*:ascii_).*)?")
 
 
 class Option(NamedTuple):
@@ -26,11 +41,13 @@ def flag(role: str, default: bool = False) -> Option:
 
 
 def choice(role: str, names: str) -> Option:
-    """The first name is the default."""
-    return Option(role, str, names.split()[0], choices=tuple(names.split()))
+    """The first of the names is the default."""
+    choices = tuple(names.split())
+    return Option(role, str, default=choices[0], choices=choices)
 
 
 OPTIONS: Dict[str, Option] = {
+    # The problem
     "stencil": choice(PROBLEM, "27 7 q2"),
     "n": Option(PROBLEM, int, 100, (2, MAX_POINTS_A_SIDE)),
     **dict.fromkeys(("nx", "ny", "nz"), Option(PROBLEM, int, None, (2, MAX_POINTS_A_SIDE))),
@@ -48,6 +65,7 @@ OPTIONS: Dict[str, Option] = {
     "ksp_rtol": Option(PROBLEM, float, 1e-5, (0, 1)),
     "ksp_atol": Option(PROBLEM, float, 1e-50, (0, 1e300)),
     "fixed_its": Option(PROBLEM, int, None, (1, 2e9)),
+    # The method
     "tier": choice(METHOD, "tuned baseline"),
     "coefficient_seed": Option(METHOD, int, None, (0, 1e15)),
     "ksp_type": choice(METHOD, "cg pipecg"),
@@ -66,6 +84,7 @@ OPTIONS: Dict[str, Option] = {
     "probe_peers": Option(METHOD, int, None, (1, 65536)),
     "probe_work": Option(METHOD, float, 100, (0.01, 1e6)),
     "probe_table": Option(METHOD, int, 32, (1, 1 << 24)),
+    # The platform
     "backend": choice(PLATFORM, "cpu cuda hip kokkos"),
     "ranks": Option(PLATFORM, int, None, (1, 1e7)),
     "threads": Option(PLATFORM, int, None, (1, 4096)),
@@ -78,6 +97,7 @@ OPTIONS: Dict[str, Option] = {
     "repeatable_spmv": flag(PLATFORM),
     "wide_indices_from": Option(PLATFORM, int, 2**31, (1, 2**31)),
     "kokkos_spmv": choice(PLATFORM, "vendor native"),
+    # Other names for the above, the length of a run, and its output
     "mat_type": choice(OTHER, "aij aijcusparse aijhipsparse aijkokkos"),
     "vec_type": choice(OTHER, "standard cuda hip kokkos"),
     "matload_block_size": Option(OTHER, int, None, (1, 8)),
@@ -97,44 +117,70 @@ OPTIONS: Dict[str, Option] = {
     **dict.fromkeys(("split_ksp", "options_left", "dry_run", "help", "version"), flag(OTHER)),
 }
 
+# The options that change the work of a solve, with their standard values.
+SOLVE_STANDARD = {
+    name: OPTIONS[name].default for name in ("pc_type", "ksp_norm_type", "ksp_rtol", "ksp_atol")
+}
+
 
 def with_role(*roles: str) -> List[str]:
     return [name for name, option in OPTIONS.items() if option.role in roles]
 
 
-def number_of(option: Option, text: str) -> float:
-    """Fortran's D exponent is allowed. A count has no point without one: 1.000 may be 1000."""
-    if len(text) > 63 or not re.fullmatch(
-        r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([de][-+]?[0-9]+)?", text
-    ):
+def truth_of(name: str, text: Optional[str]) -> bool:
+    if text is None or text.lower() in TRUE_WORDS:
+        return True
+    if text.lower() in FALSE_WORDS:
+        return False
+
+    if name != "log_view":
+        raise ValueError("takes true or false")
+    if not VIEWER.fullmatch(text):
+        raise ValueError("takes true or false, or :FILE")
+    return True
+
+
+def choice_of(name: str, word: str) -> str:
+    if name in ("mat_type", "vec_type"):
+        # PETSc's seqaij and mpiaij are both aij, and its vectors seq and mpi are both standard.
+        word = re.sub("^(seq|mpi)", "", word) or "standard"
+
+    choices = OPTIONS[name].choices
+    if word not in choices:
+        raise ValueError("takes one of " + ", ".join(choices))
+    return word
+
+
+def number_of(option: Option, word: str) -> float:
+    if len(word) > MAX_NUMBER_LETTERS or not NUMBER.fullmatch(word):
         raise ValueError("needs a number")
-    number = float(text.replace("d", "e"))
-    if option.kind is int and (not number.is_integer() or re.fullmatch(r"[^de]*\.[0-9]*", text)):
+    spelled = word.replace("d", "e")
+    number = float(spelled)
+
+    # A count may have a point only with an exponent, since 1.000 may mean a thousand.
+    has_bare_point = "." in spelled and "e" not in spelled
+    if option.kind is int and (has_bare_point or not number.is_integer()):
         raise ValueError("needs a whole number")
-    if not option.limits[0] <= number <= option.limits[1]:
-        raise ValueError("must be from {:.10g} to {:.10g}".format(*option.limits))
+
+    low, high = option.limits
+    if not low <= number <= high:
+        raise ValueError(f"must be from {low:.10g} to {high:.10g}")
     return int(number) if option.kind is int else number
 
 
 def value_of(name: str, text: Optional[str]) -> Any:
     """`text` is None for an option given alone. Raises ValueError with what the option takes."""
     option = OPTIONS[name]
-    word = "true" if text is None else text.lower()
     if option.kind is bool:
-        viewer = r"((?i:ascii))?(:(?!.*:ascii_).*)?"
-        if word not in TRUTH and not (name == "log_view" and re.fullmatch(viewer, text or "")):
-            raise ValueError("takes true or false" + ", or :FILE" * (name == "log_view"))
-        return TRUTH.get(word, True)
+        return truth_of(name, text)
+
     if not text:
         raise ValueError("needs a value")
     if option.choices:
-        if name in ("mat_type", "vec_type"):
-            word = re.sub("^(seq|mpi)", "", word) or "standard"
-        if word not in option.choices:
-            raise ValueError("takes one of " + ", ".join(option.choices))
-        return word
+        return choice_of(name, text.lower())
     if option.kind is not str:
-        return number_of(option, word)
+        return number_of(option, text.lower())
+
     if len(text.encode("utf-8", "surrogateescape")) > MAX_TEXT_BYTES:
         raise ValueError(f"takes at most {MAX_TEXT_BYTES} bytes")
     return text

@@ -7,103 +7,158 @@ import contextlib
 import json
 import re
 from pathlib import Path
-from typing import Any, Dict, List, NamedTuple, Set, Tuple
+from typing import Dict, List, NamedTuple, Optional, Set
 
 from .. import BadInput
-from .schema import COPY, SUSPECT, conform
+from .schema import COPY, SUSPECT, Data, conform
 
-Data = Dict[str, Any]
+END_LINE = re.compile(r"^(\d{1,9}) (stall|signal|thaw) (finished|sampling) (.*)$", re.MULTILINE)
+UNFINISHED_COPY = {**COPY, "finished": bool, "suspects": [SUSPECT]}
+# A stopped rank that the launcher wakes finishes its sample, which spans the stop. So a window of
+# the timeline that is this many times slower than the best does not count as work.
+STOPPED_SLOWDOWN = 10
 
 
 class End(NamedTuple):
-    stalled: bool  # and else it got a signal
+    """A rank's last word."""
+
+    stalled: bool  # it gave up waiting; otherwise it got a signal
     thawed: bool  # it had been stopped, and was woken for that signal
-    finished: bool  # its copy's samples
+    finished: bool  # its copy had taken all its samples
     awaited: str
 
 
+class Accusation(NamedTuple):
+    ranks: Set[int]
+    text: str
+
+
 def ends_in(folder: Path) -> Dict[int, End]:
+    """The last word of each rank that left one."""
     text = "".join(path.read_text("ascii", "replace") for path in folder.glob("ends-*"))
-    lines = re.findall(
-        r"^(\d{1,9}) (stall|signal|thaw) (finished|sampling) (.*)$", text, re.MULTILINE
-    )
-    return {
-        int(r): End(how == "stall", how == "thaw", at == "finished", what)
-        for r, how, at, what in lines
-    }
+
+    ends = {}
+    for rank, how, stage, awaited in END_LINE.findall(text):
+        ends[int(rank)] = End(
+            stalled=how == "stall",
+            thawed=how == "thaw",
+            finished=stage == "finished",
+            awaited=awaited,
+        )
+    return ends
 
 
 def copies_in(folder: Path) -> Dict[int, Data]:
-    """One that is unreadable counts as missing."""
+    """The copies by their first ranks. One that is unreadable counts as missing."""
     copies = {}
     for path in folder.glob("copy-*"):
         with contextlib.suppress(OSError, ValueError, RecursionError, BadInput, KeyError):
             copy = json.loads(path.read_bytes())
-            conform(copy, {**COPY, "finished": bool, "suspects": [SUSPECT]})
+            conform(copy, UNFINISHED_COPY)
             copies[copy["first_rank"]] = copy
     return copies
 
 
 def first_ranks(data: Data, hosts: List[str]) -> List[int]:
-    """For each rank, that of its copy. A copy takes the next ranks on its host."""
-    on_host: Dict[str, List[int]] = {}
-    size, firsts = data["config"].get("ranks_per_copy") or len(hosts), []
+    """For each rank, the first rank of its copy. A copy takes the next ranks on its host."""
+    ranks_per_copy = data["config"].get("ranks_per_copy") or len(hosts)
+
+    latest_copy_on: Dict[str, List[int]] = {}
+    firsts = []
     for rank, host in enumerate(hosts):
-        ranks = on_host.setdefault(host, [])
-        ranks.append(rank)
-        firsts.append(ranks[(len(ranks) - 1) // size * size])
+        copy = latest_copy_on.setdefault(host, [])
+        if len(copy) == ranks_per_copy:
+            copy.clear()
+        copy.append(rank)
+        firsts.append(copy[0])
     return firsts
 
 
-def cases_against_copies(
+def accuse_copies(
     firsts: List[int], copies: Dict[int, Data], ends: Dict[int, End]
-) -> List[Tuple[Set[int], str]]:
-    """The strongest evidence first."""
+) -> Optional[Accusation]:
+    """The first ranks of the copies against which the evidence is strongest."""
     hung = {firsts[rank] for rank, end in ends.items() if end.stalled and not end.finished}
-    late = {first for first in firsts if not copies.get(first, {}).get("finished")}
+    if hung:
+        return Accusation(hung, "its samples made no progress")
+
+    if any(end.stalled for end in ends.values()):
+        stopped = {firsts[rank] for rank, end in ends.items() if end.thawed}
+        if stopped:
+            return Accusation(stopped, "it was stopped while the others went on")
+
+        late = {first for first in firsts if not copies.get(first, {}).get("finished")}
+        if late:
+            return Accusation(late, "it had not finished when the others gave up waiting")
+
     silent = {first for rank, first in enumerate(firsts) if rank not in ends}
-    stopped = {firsts[rank] for rank, end in ends.items() if end.thawed}
-    given_up = any(end.stalled for end in ends.values())
-    return [
-        (hung, "its samples made no progress"),
-        (stopped if given_up else set(), "it was stopped while the others went on"),
-        (late if given_up else set(), "it had not finished when the others gave up waiting"),
-        (silent if ends else set(), "it stopped or died without a word"),
-    ]
+    if ends and silent:
+        return Accusation(silent, "it stopped or died without a word")
+    return None
 
 
-def cases_against_ranks(ranks: int, ends: Dict[int, End]) -> List[Tuple[Set[int], str]]:
-    waiting = {rank for rank, end in ends.items() if end.stalled}
-    working = {rank for rank in waiting if ends[rank].awaited == "nothing"}
-    return [
-        (set(range(ranks)) - waiting if waiting else set(), "it stopped while others waited"),
-        (working if working != waiting else set(), "it hung in its own work while others waited"),
-    ]
+def accuse_ranks(ranks: int, ends: Dict[int, End]) -> Optional[Accusation]:
+    """The ranks of a coupled run that kept the others waiting."""
+    gave_up = {rank for rank, end in ends.items() if end.stalled}
+    if not gave_up:
+        return None
+
+    stopped = set(range(ranks)) - gave_up
+    if stopped:
+        return Accusation(stopped, "it stopped while others waited")
+
+    working = {rank for rank in gave_up if ends[rank].awaited == "nothing"}
+    if working and working != gave_up:
+        return Accusation(working, "it hung in its own work while others waited")
+    return None
 
 
-def gather(data: Data, beside: Path) -> None:
+def seconds_worked(timeline: Data) -> float:
+    """The time up to the end of the last window that shows work."""
+    foms = [fom or 0 for fom in timeline.get("fom", [])]
+    best = max(foms, default=0)
+
+    windows = 0
+    for number, fom in enumerate(foms, 1):
+        if STOPPED_SLOWDOWN * fom > best:
+            windows = number
+    return float(timeline.get("window_seconds", 0) * windows)
+
+
+def stalled_suspect(rank: int, host: str, text: str, timeline: Data) -> Data:
+    seconds = seconds_worked(timeline)
+    return {
+        "kind": "stalled",
+        "rank": rank,
+        "host": host,
+        "since_seconds": seconds,
+        "text": f"{text}, after {seconds:.1f} s",
+    }
+
+
+def add_parts(data: Data, beside: Path) -> None:
+    """Adds to a result the copies and the suspects that its folder of parts shows."""
     folder = beside / Path(data["parts"]).name
     hosts = [place.get("host", "") for place in data.get("machine", {}).get("placement", [])]
     ends = {rank: end for rank, end in ends_in(folder).items() if rank < len(hosts)}
     copies = copies_in(folder)
-    cases = cases_against_ranks(len(hosts), ends)
+
     if data["config"].get("per_node"):
-        firsts = first_ranks(data, hosts)
-        cases = cases_against_copies(firsts, copies, ends)
+        accusation = accuse_copies(first_ranks(data, hosts), copies, ends)
         data["per_node"] = {"copies": [copies[rank] for rank in sorted(copies)]}
         if not copies:
             data.setdefault("warnings", []).append(f"the copies' figures are missing from {folder}")
-    found = [
-        *data.get("suspects", []),
-        *(s for c in copies.values() for s in c.get("suspects", [])),
-    ]
-    ranks, text = next((case for case in cases if case[0]), (set(), ""))
-    for rank in sorted(ranks):
-        line = (copies.get(rank) or data).get("timeline", {})
-        # A stopped rank that the launcher wakes finishes its sample, which spans the stop.
-        foms = [fom or 0 for fom in line.get("fom", [])]
-        worked = max((at + 1 for at, fom in enumerate(foms) if 10 * fom > max(foms)), default=0)
-        seconds = line.get("window_seconds", 0) * worked
-        stalled = {"kind": "stalled", "rank": rank, "host": hosts[rank], "since_seconds": seconds}
-        found.append({**stalled, "text": f"{text}, after {seconds:.1f} s"})
-    data["suspects"] = list({(s.get("kind"), s.get("rank")): s for s in found}.values())
+    else:
+        accusation = accuse_ranks(len(hosts), ends)
+
+    suspects = list(data.get("suspects", []))
+    for copy in copies.values():
+        suspects += copy.get("suspects", [])
+    if accusation:
+        for rank in sorted(accusation.ranks):
+            timeline = copies.get(rank, data).get("timeline", {})
+            suspects.append(stalled_suspect(rank, hosts[rank], accusation.text, timeline))
+
+    # Rank 0's suspects are both in the result and in its copy.
+    distinct = {(suspect.get("kind"), suspect.get("rank")): suspect for suspect in suspects}
+    data["suspects"] = list(distinct.values())

@@ -6,12 +6,27 @@ from .. import BadInput
 from .option_table import OPTIONS
 
 SCHEMA = 1
+Data = Dict[str, Any]  # a JSON object
+
+# The shape of an object is a dict of its members' shapes, where ANY_KEY stands for every name.
+# That of a list is a list of one shape. Any other is a kind: str, bool, int or float (both from
+# zero up), or one of the three below, each spelled as a message names it.
 ANY_KEY = "*"
-LARGEST, SMALLEST = 1e100, 1e-100  # so that products and quotients of figures stay finite
-POSITIVE, UNBOUNDED, NATURAL = "a positive number", "a finite number", "a count from 1 up"
+POSITIVE = "a positive number"
+UNBOUNDED = "a finite number"
+NATURAL = "a count from 1 up"
+KIND_NAMES = {str: "text", bool: "true or false", int: "a count", float: "a number from 0 up"}
+WHOLE_KINDS = (int, NATURAL)
+
+# Products and quotients of figures between these stay finite.
+SMALLEST = 1e-100
+LARGEST = 1e100
+# Just short of the largest double.
+LARGEST_FINITE = 1.7e308
 
 
 def keys(kind: Any, names: str) -> Dict[str, Any]:
+    """Members of one kind, whose names are separated by spaces."""
     return dict.fromkeys(names.split(), kind)
 
 
@@ -21,14 +36,18 @@ PROBE_ROW = {
     **keys(float, "microseconds mb_per_s messages_per_s streaming_messages_per_s"),
     **keys(str, PROBE_LABELS),
 }
+
 EVENT = {
     "stage": str,
     "kernel": bool,
     **keys(int, "count messages message_bytes"),
     **keys(float, "seconds seconds_min seconds_mean flops flops_max bytes"),
 }
+
 TIMELINE = {"window_seconds": float, "fom": [UNBOUNDED]}
+
 SUSPECT = {**keys(str, "kind host text"), "rank": int, "since_seconds": float}
+
 COPY = {
     "timeline": TIMELINE,
     "host": str,
@@ -36,9 +55,11 @@ COPY = {
     **keys(int, "first_rank ranks"),
     **keys(POSITIVE, "fom median_seconds"),
 }
+
 SHAPE = {
     **keys(bool, "valid complete"),
     **keys(str, "date failure parts"),
+    "incomplete": keys(str, "cause detail"),
     "timeline": TIMELINE,
     "suspects": [SUSPECT],
     **keys(UNBOUNDED, "product_error logging_cost"),
@@ -109,33 +130,52 @@ SHAPE = {
 def fits(value: Any, kind: Any) -> bool:
     if kind in (str, bool):
         return isinstance(value, kind)
-    if type(value) not in (int, float) or (kind in (int, NATURAL) and type(value) is float):
+
+    # isinstance would take True for a number.
+    allowed_types = (int,) if kind in WHOLE_KINDS else (int, float)
+    if type(value) not in allowed_types:
         return False
+
     if kind == UNBOUNDED:
-        return bool(abs(value) <= 1.7e308)
-    return bool(SMALLEST <= value <= LARGEST or value == 0 and kind not in (POSITIVE, NATURAL))
+        return bool(abs(value) <= LARGEST_FINITE)
+    if value == 0:
+        return kind not in (POSITIVE, NATURAL)
+    return bool(SMALLEST <= value <= LARGEST)
+
+
+def conform_object(members: Any, shape: Dict[str, Any], where: str) -> None:
+    if not isinstance(members, dict):
+        raise BadInput(f"{where} is not an object")
+
+    for key, value in list(members.items()):
+        inner = shape.get(key, shape.get(ANY_KEY))
+        if inner is None:
+            continue  # no tool reads this key
+        if value is None:
+            del members[key]
+            continue
+
+        # Some JSON tools rewrite the count 8 as 8.0.
+        if inner in WHOLE_KINDS and isinstance(value, float) and value.is_integer():
+            members[key] = int(value)
+        conform(members[key], inner, f"{where}.{key}" if where else key)
+
+
+def conform_list(items: Any, item_shape: Any, where: str) -> None:
+    if not isinstance(items, list):
+        raise BadInput(f"{where} is not a list")
+
+    for index, item in enumerate(items):
+        if item is None and item_shape == UNBOUNDED:
+            continue  # a solve may end in NaN, which is written as null
+        conform(item, item_shape, f"{where}[{index}]")
 
 
 def conform(value: Any, shape: Any = SHAPE, where: str = "") -> None:
     """Refuses a value of the wrong type, and drops the nulls among an object's known keys."""
     if isinstance(shape, dict):
-        if not isinstance(value, dict):
-            raise BadInput(f"{where[1:]} is not an object")
-        for key in [key for key in value if key in shape or ANY_KEY in shape]:
-            if value[key] is None:
-                del value[key]
-                continue
-            inner = shape.get(key, shape.get(ANY_KEY))
-            whole = isinstance(value[key], float) and value[key].is_integer()
-            if whole and inner in (int, NATURAL):
-                value[key] = int(value[key])  # as some JSON tools rewrite a count
-            conform(value[key], inner, f"{where}.{key}")
+        conform_object(value, shape, where)
     elif isinstance(shape, list):
-        if not isinstance(value, list):
-            raise BadInput(f"{where[1:]} is not a list")
-        for index, item in enumerate(value):
-            if item is not None or shape[0] != UNBOUNDED:  # a solve may end in NaN, written null
-                conform(item, shape[0], f"{where}[{index}]")
+        conform_list(value, shape[0], where)
     elif not fits(value, shape):
-        names = {str: "text", bool: "true or false", int: "a count", float: "a number from 0 up"}
-        raise BadInput(f"{where[1:]} is {value!r:.40}, not {names.get(shape, shape)}")
+        raise BadInput(f"{where} is {value!r:.40}, not {KIND_NAMES.get(shape, shape)}")

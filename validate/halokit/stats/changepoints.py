@@ -8,18 +8,38 @@ least squared error plus a penalty for each stretch and slope.
 import itertools
 import math
 import statistics
-from typing import List, NamedTuple, Optional, Sequence, Tuple
+from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from .noise import FASTER, SLOWER, Estimate, Standard, mean, quantile
 
-STEP, DRIFT, LONE = "step", "drift", "lone run"
+STEP = "step"
+DRIFT = "drift"
+LONE = "lone run"
+
+# In runs. A shorter series says too little of its noise, a stretch of one is a lone run, a slope
+# over fewer could pass for a step, and a brief gain sets no standard.
 LEAST_RUNS = 6
-# In runs. A slope over fewer could pass for a step, and a brief gain sets no standard.
-SHORTEST_STRETCH, SHORTEST_SLOPE, SHORTEST_RECORD = 2, 8, 5
+SHORTEST_STRETCH = 2
+SHORTEST_SLOPE = 8
+SHORTEST_RECORD = 5
+# One slow run may be an accident, so a loss needs this many.
+RUNS_TO_CONFIRM = 2
+# A step is shown by the runs nearest to it, this many a side.
+RUNS_BESIDE_A_STEP = 10
+
 # In units of the noise's variance times the logarithm of the number of runs, as in the BIC.
-STRETCH_PENALTY, SLOPE_PENALTY = 3.5, 2.2
+STRETCH_PENALTY = 3.5
+SLOPE_PENALTY = 2.2
+# Gaussian noise hardly ever puts a run this far from its neighbours.
 LONE_DEVIATIONS = 4
-LEAST_NOISE, MOST_PASSES = 1e-4, 4
+# Two runs with Gaussian noise differ by a median of this many standard deviations.
+MEDIAN_JUMP = 0.954
+# Without any noise there would be no penalty, and rounding would cut the series.
+LEAST_NOISE = 1e-4
+# These bound the work: the passes of a fit, and the places tried for each end of a drift.
+MOST_PASSES = 4
+RAMP_PLACES = 60
+
 Point = Tuple[int, float]  # a run's place in the series, and the logarithm of its speed
 
 
@@ -37,8 +57,17 @@ class Stretch(NamedTuple):
     def at(self, place: int) -> float:
         return self.level + self.slope * (place - self.middle)
 
+    def variance_at(self, place: int) -> float:
+        """Of the fitted value, in units of the noise's variance."""
+        return 1 / self.runs + (place - self.middle) ** 2 / self.extent
+
+    def places(self) -> range:
+        return range(self.first, self.last + 1)
+
 
 class Change(NamedTuple):
+    """A step, a drift or a lone run."""
+
     kind: str
     first: int  # run that shows it
     last: int
@@ -48,41 +77,79 @@ class Change(NamedTuple):
 
 
 class Loss(NamedTuple):
+    """A loss of speed that has not been won back."""
+
     record: int  # the run whose fitted speed it is measured from
     since: int
     size: Estimate
 
 
+class Cut(NamedTuple):
+    """The best way to cut the series up to some run."""
+
+    cost: float
+    start: int  # of its last stretch
+    sloping: bool  # whether that slopes
+
+
 def stretch_of(points: Sequence[Point], sloping: bool) -> Stretch:
-    middle, level = (mean(values) for values in zip(*points))
-    extent = sum((x - middle) ** 2 for x, _ in points) if sloping else math.inf
-    slope = sum((x - middle) * (y - level) for x, y in points) / extent
-    return Stretch(points[0][0], points[-1][0], len(points), middle, level, slope, extent)
+    places, logs = zip(*points)
+    middle = mean(places)
+    level = mean(logs)
+    extent = sum((place - middle) ** 2 for place in places) if sloping else math.inf
+    slope = sum((place - middle) * (log - level) for place, log in points) / extent
+    return Stretch(places[0], places[-1], len(points), middle, level, slope, extent)
+
+
+def running_sums(values: Iterable[float]) -> List[float]:
+    """The sum of values[start:end] is sums[end] - sums[start]."""
+    return list(itertools.accumulate([0.0, *values]))
+
+
+def best_cuts(points: Sequence[Point], noise: float) -> List[Cut]:
+    """The best cut of the first `end` points, for each `end`. A point is (x, y).
+
+    The sum of y squared is the same however they are cut, so it is left out of the costs.
+    """
+    unit = noise**2 * math.log(len(points))
+    sums_x = running_sums(x for x, _ in points)
+    sums_y = running_sums(y for _, y in points)
+    sums_xx = running_sums(x * x for x, _ in points)
+    sums_xy = running_sums(x * y for x, y in points)
+
+    best = [Cut(math.inf, start=0, sloping=False)] * (len(points) + 1)
+    best[0] = Cut(0.0, start=0, sloping=False)
+    for end in range(SHORTEST_STRETCH, len(points) + 1):
+        for start in range(end - SHORTEST_STRETCH + 1):
+            runs = end - start
+            sum_y = sums_y[end] - sums_y[start]
+            cost = best[start].cost + STRETCH_PENALTY * unit - sum_y * sum_y / runs
+
+            sloping = False
+            if runs >= SHORTEST_SLOPE:
+                sum_x = sums_x[end] - sums_x[start]
+                extent = sums_xx[end] - sums_xx[start] - sum_x * sum_x / runs
+                covariation = sums_xy[end] - sums_xy[start] - sum_x * sum_y / runs
+                gain = covariation**2 / extent - SLOPE_PENALTY * unit
+                if gain > 0:
+                    sloping = True
+                    cost -= gain
+
+            if cost < best[end].cost:
+                best[end] = Cut(cost, start, sloping)
+    return best
 
 
 def partition(points: Sequence[Point], noise: float) -> List[Stretch]:
-    unit = noise**2 * math.log(len(points))
-    terms = [(0.0,) * 4] + [(x, y, x * x, x * y) for x, y in points]
-    sx, sy, sxx, sxy = (list(itertools.accumulate(column)) for column in zip(*terms))
-    # For each end: the least cost, where its last stretch starts, and whether that slopes. The
-    # sum of the squared speeds is the same however they are cut, so it is left out.
-    best = [(0.0, 0, False)] + [(math.inf, 0, False)] * len(points)
-    for end in range(SHORTEST_STRETCH, len(points) + 1):
-        for start in range(end - SHORTEST_STRETCH + 1):
-            n, x, y = end - start, sx[end] - sx[start], sy[end] - sy[start]
-            cost, gain = best[start][0] + STRETCH_PENALTY * unit - y * y / n, 0.0
-            if n >= SHORTEST_SLOPE:
-                extent = sxx[end] - sxx[start] - x * x / n
-                gain = (sxy[end] - sxy[start] - x * y / n) ** 2 / extent - SLOPE_PENALTY * unit
-            cost -= gain if gain > 0 else 0
-            if cost < best[end][0]:
-                best[end] = cost, start, gain > 0
+    """Follows the best cuts back from the last point."""
+    best = best_cuts(points, noise)
+
     stretches: List[Stretch] = []
     end = len(points)
-    while end:
-        _, start, sloping = best[end]
-        stretches.insert(0, stretch_of(points[start:end], sloping))
-        end = start
+    while end > 0:
+        cut = best[end]
+        stretches.insert(0, stretch_of(points[cut.start : end], cut.sloping))
+        end = cut.start
     return stretches
 
 
@@ -90,25 +157,35 @@ def ramp_in(points: Sequence[Point]) -> Tuple[int, int]:
     """Where a drift starts and ends. A stretch that slopes may take in flat runs at either end."""
 
     def explained(first: int, last: int) -> float:
-        line = stretch_of([(min(max(x, first), last), y) for x, y in points], sloping=True)
+        """The squared error saved by a line that slopes only between these runs."""
+        clamped = [(min(max(place, first), last), log) for place, log in points]
+        line = stretch_of(clamped, sloping=True)
         return line.slope**2 * line.extent
 
-    places = [x for x, _ in points[:: len(points) // 60 + 1]]
-    first, last = places[0], points[-1][0]
+    stride = len(points) // RAMP_PLACES + 1
+    places = [place for place, _ in points[::stride]]
+    last, _ = points[-1]
+
+    # Each end is chosen with the other held still, and then once more.
     for _ in range(2):
-        first = max((x for x in places if x < last), key=lambda x: explained(x, last))
-        last = max((x for x in (*places, last) if x > first), key=lambda x: explained(first, x))
+        starts = [place for place in places if place < last]
+        first = max(starts, key=lambda start: explained(start, last))
+        ends = [place for place in (*places, last) if place > first]
+        last = max(ends, key=lambda end: explained(first, end))
     return first, last
 
 
 def lone_runs(logs: Sequence[float], noise: float) -> List[int]:
     """Those far from the median of three neighbouring runs, which a step leaves as it is."""
-    starts = [min(max(place - 1, 0), len(logs) - 3) for place in range(len(logs))]
-    return [
-        place
-        for place, start in enumerate(starts)
-        if abs(logs[place] - sorted(logs[start : start + 3])[1]) > LONE_DEVIATIONS * noise
-    ]
+    lone = []
+    for place, log in enumerate(logs):
+        start = min(max(place - 1, 0), len(logs) - 3)
+        _, median, _ = sorted(logs[start : start + 3])
+        if abs(log - median) > LONE_DEVIATIONS * noise:
+            lone.append(place)
+
+    # If more than a third seem lone, they are the noise itself.
+    return [] if 3 * len(lone) > len(logs) else lone
 
 
 class Fit:
@@ -117,104 +194,147 @@ class Fit:
     def __init__(self, speeds: Sequence[float], standard: Standard) -> None:
         self.standard = standard
         self.logs = [math.log(speed / speeds[0]) for speed in speeds]
-        self.noise, self.freedom = standard.noise or 0.0, math.inf
-        if standard.noise is None:
-            # Two runs with Gaussian noise differ by a median of 0.954 standard deviations.
-            jumps = [abs(a - b) for a, b in zip(self.logs, self.logs[1:])]
-            self.noise = statistics.median(jumps) / 0.954
+        self.lone: List[int] = []
         self.stretches: List[Stretch] = []
+
+        self.freedom = math.inf
+        if standard.noise is None:
+            jumps = [abs(earlier - later) for earlier, later in zip(self.logs, self.logs[1:])]
+            self.noise = statistics.median(jumps) / MEDIAN_JUMP
+        else:
+            self.noise = standard.noise
+
         for _ in range(MOST_PASSES):
-            last = self.stretches
+            previous = self.stretches
             self.cut()
-            if self.stretches == last:
+            if self.stretches == previous:
                 break
         self.close_gaps()
 
     def cut(self) -> None:
+        """Finds the stretches from the noise, and then the noise from them, unless it is known."""
         noise = max(self.noise, LEAST_NOISE)
         self.lone = lone_runs(self.logs, noise)
-        if 3 * len(self.lone) > len(self.logs):  # so many are the noise itself
-            self.lone = []
-        points = [point for point in enumerate(self.logs) if point[0] not in self.lone]
+        points = [(place, log) for place, log in enumerate(self.logs) if place not in self.lone]
         self.stretches = partition(points, noise)
-        if self.standard.noise is None:
-            fitted = sum(2 + math.isfinite(stretch.extent) for stretch in self.stretches) - 1
-            self.freedom = max(len(points) - fitted, 1)
-            squares = sum((y - self.holding(x).at(x)) ** 2 for x, y in points)
-            self.noise = math.sqrt(squares / self.freedom)
+        if self.standard.noise is not None:
+            return
+
+        levels = len(self.stretches)
+        cuts = levels - 1
+        slopes = len([stretch for stretch in self.stretches if math.isfinite(stretch.extent)])
+        self.freedom = max(len(points) - levels - cuts - slopes, 1)
+        squares = sum((log - self.holding(place).at(place)) ** 2 for place, log in points)
+        self.noise = math.sqrt(squares / self.freedom)
+
+    def neighbours(self) -> List[Tuple[Stretch, Stretch]]:
+        """Each stretch with the one after it."""
+        return list(zip(self.stretches, self.stretches[1:]))
 
     def close_gaps(self) -> None:
         """A lone run between two stretches belongs to the nearer."""
-        for index, (old, new) in enumerate(zip(self.stretches, self.stretches[1:]), 1):
+        for index, (old, new) in enumerate(self.neighbours(), 1):
             first = new.first
-            while first - 1 > old.last and abs(self.logs[first - 1] - new.at(first)) < abs(
-                self.logs[first - 1] - old.at(first)
-            ):
+            while first - 1 > old.last:
+                log = self.logs[first - 1]
+                if abs(log - new.at(first)) >= abs(log - old.at(first)):
+                    break
                 first -= 1
             self.stretches[index] = new._replace(first=first)
 
     def holding(self, place: int) -> Stretch:
-        return next((s for s in reversed(self.stretches) if s.first <= place), self.stretches[0])
+        """The stretch to which a run belongs."""
+        for stretch in reversed(self.stretches):
+            if stretch.first <= place:
+                return stretch
+        return self.stretches[0]
 
     def drift_in(self, stretch: Stretch) -> Tuple[int, int]:
+        """The first and last runs of a stretch's drift."""
         if not stretch.slope:
             return stretch.first, stretch.last
-        places = range(stretch.first, stretch.last + 1)
-        return ramp_in([(x, self.logs[x]) for x in places if x not in self.lone])
+
+        places = [place for place in stretch.places() if place not in self.lone]
+        return ramp_in([(place, self.logs[place]) for place in places])
 
     def estimate(self, centre: float, variance: float, runs: Tuple[int, int]) -> Estimate:
-        """Widened, since the same runs chose the stretches."""
+        """`variance` is in units of the noise's. Widened, since these runs chose the stretches."""
         confidence = self.standard.among(len(self.stretches)).confidence
         margin = quantile(confidence, self.freedom) * self.noise * variance**0.5
         return Estimate(centre, margin, self.noise, runs, self.standard)
 
     def between(self, then: int, now: int) -> Estimate:
         """The change in the fitted speed from one run to another."""
-        old, new = self.holding(then), self.holding(now)
-        variance = (now - then) ** 2 / old.extent
-        if old is not new:
-            ends = ((old, then), (new, now))
-            variance = sum(1 / s.runs + (place - s.middle) ** 2 / s.extent for s, place in ends)
+        old = self.holding(then)
+        new = self.holding(now)
+        if old is new:
+            variance = (now - then) ** 2 / old.extent
+        else:
+            variance = old.variance_at(then) + new.variance_at(now)
         return self.estimate(new.at(now) - old.at(then), variance, (old.runs, new.runs))
+
+    def step_between(self, old: Stretch, new: Stretch) -> Change:
+        size = self.between(old.last, new.first)
+        before = old.places()[-RUNS_BESIDE_A_STEP:]
+        after = new.places()[:RUNS_BESIDE_A_STEP]
+        return Change(STEP, new.first, new.first, size, before, after)
+
+    def drift_of(self, stretch: Stretch) -> Change:
+        first, last = self.drift_in(stretch)
+        size = self.between(stretch.first, stretch.last)
+        third = stretch.runs // 3
+        return Change(DRIFT, first, last, size, stretch.places()[:third], stretch.places()[-third:])
+
+    def lone_run_at(self, place: int) -> Change:
+        stretch = self.holding(place)
+        departure = self.logs[place] - stretch.at(place)
+        size = self.estimate(departure, 1 + 1 / stretch.runs, (stretch.runs, 1))
+        return Change(LONE, place, place, size, before=range(0), after=range(place, place + 1))
 
     def changes(self) -> List[Change]:
         """Those beyond the threshold, and the smaller ones that add up to a standing loss."""
-        found = []
-        for old, new in zip(self.stretches, self.stretches[1:]):
-            sides = range(old.first, old.last + 1)[-10:], range(new.first, new.last + 1)[:10]
-            size = self.between(old.last, new.first)
-            found.append(Change(STEP, new.first, new.first, size, *sides))
-        for s in self.stretches:
-            runs, third = range(s.first, s.last + 1), s.runs // 3
-            size = self.between(s.first, s.last)
-            found += [Change(DRIFT, *self.drift_in(s), size, runs[:third], runs[-third:])]
-        for place in self.lone:
-            s, run = self.holding(place), range(place, place + 1)
-            size = self.estimate(self.logs[place] - s.at(place), 1 + 1 / s.runs, (s.runs, 1))
-            found.append(Change(LONE, place, place, size, range(0), run))
+        found = [self.step_between(old, new) for old, new in self.neighbours()]
+        found += [self.drift_of(stretch) for stretch in self.stretches]
+        found += [self.lone_run_at(place) for place in self.lone]
         loss = self.standing_loss()
 
         def matters(change: Change) -> bool:
-            adds = loss and change.kind != LONE and change.last > loss.record
-            return change.size.verdict() in (FASTER, SLOWER) or bool(
-                adds and abs(change.size.centre) > change.size.margin
-            )
+            if change.size.verdict() in (FASTER, SLOWER):
+                return True
+            if loss is None or change.kind == LONE:
+                return False
+            return change.last > loss.record and abs(change.size.centre) > change.size.margin
 
         return sorted(filter(matters, found), key=lambda change: change.first)
 
+    def record(self) -> Tuple[float, int]:
+        """The best fitted speed that lasted, or that the series began with, and its run."""
+        ends = []
+        for stretch in self.stretches:
+            if stretch is self.stretches[0] or stretch.runs >= SHORTEST_RECORD:
+                ends.append((stretch.at(stretch.first), stretch.first))
+                ends.append((stretch.at(stretch.last), stretch.last))
+        return max(ends)
+
     def standing_loss(self) -> Optional[Loss]:
         """The present speed against the best that lasted, however long ago that was."""
-        records = [self.stretches[0], *(s for s in self.stretches if s.runs >= SHORTEST_RECORD)]
-        level, best = max((s.at(end), end) for s in records for end in (s.first, s.last))
+        level, best = self.record()
         size = self.between(best, self.stretches[-1].last)
         bar = level + math.log1p(-self.standard.threshold)
+
         # It dates from the last stretch that began or followed a speed above the bar.
         since = best
-        for old, new in zip(self.stretches, self.stretches[1:]):
+        for old, new in self.neighbours():
             if new.first > best and max(old.at(old.last), new.at(new.first)) >= bar:
                 since = new.first
+
+        # If that stretch drifts down through the bar, it dates from the start of the drift.
         began = self.holding(since)
         if began.slope < 0 and began.at(since) >= bar:
-            since = max(since, self.drift_in(began)[0])
-        confirmed = sum(log < bar for log in self.logs[since:]) >= 2
-        return Loss(best, since, size) if size.verdict() == SLOWER and confirmed else None
+            drift_start, _ = self.drift_in(began)
+            since = max(since, drift_start)
+
+        slow_runs = [log for log in self.logs[since:] if log < bar]
+        if size.verdict() == SLOWER and len(slow_runs) >= RUNS_TO_CONFIRM:
+            return Loss(best, since, size)
+        return None

@@ -4,8 +4,27 @@ import functools
 import math
 from typing import NamedTuple, Optional, Sequence, Tuple
 
-FASTER, SLOWER, UNCHANGED, CANNOT_TELL = "faster", "slower", "unchanged", "cannot tell"
+FASTER = "faster"
+SLOWER = "slower"
+UNCHANGED = "unchanged"
+CANNOT_TELL = "cannot tell"
+
+# Nobody would take more runs a side than this to settle a comparison.
 MOST_RUNS = 1000
+# A side with fewer runs says too little of its own noise, and borrows the other's.
+LEAST_RUNS_FOR_OWN_NOISE = 3
+# Of logarithms: the exponential overflows a little above the first, and is unreadable as a
+# percentage above the second.
+LARGEST_EXPONENT = 700
+LARGEST_SHOWN = 10
+
+# With this many degrees of freedom, Student's distribution is as good as normal.
+MOST_FREEDOM = 1e6
+# A quantile is found once the probability is right to this share of its tail.
+QUANTILE_TOLERANCE = 1e-7
+# Simpson's rule with these intervals is accurate enough over a step of this much, in t.
+SIMPSON_INTERVALS = 32
+LONGEST_STEP = 0.25
 
 
 class Standard(NamedTuple):
@@ -36,6 +55,7 @@ class Estimate(NamedTuple):
                 return SLOWER
             if self.centre > math.log1p(self.standard.threshold):
                 return FASTER
+
         not_faster = self.centre + self.margin <= math.log1p(self.standard.threshold)
         return UNCHANGED if self.not_slower() and not_faster else CANNOT_TELL
 
@@ -43,23 +63,31 @@ class Estimate(NamedTuple):
         return self.centre - self.margin >= math.log1p(-self.standard.threshold)
 
     def figures(self) -> str:
+        """As in '-8.0% (-9.0% to -7.0%)'."""
         if math.isinf(self.margin):
             return f"{percent(self.centre)} (no interval)"
-        low, high = percent(self.centre - self.margin), percent(self.centre + self.margin)
+
+        low = percent(self.centre - self.margin)
+        high = percent(self.centre + self.margin)
         return f"{percent(self.centre)} ({low} to {high})"
 
     def in_words(self) -> str:
         """As in '8% slower (7% to 9%)'."""
-        slower = self.centre < 0
-        ends = (self.centre, self.centre - self.margin, self.centre + self.margin)
-        size, *interval = (math.expm1(min(end, 700)) * (-1 if slower else 1) for end in ends)
-        words = f"{size:.0%} {SLOWER if slower else FASTER}"
+        if self.centre < 0:
+            direction, opposite, sign = SLOWER, FASTER, -1
+        else:
+            direction, opposite, sign = FASTER, SLOWER, 1
+
+        def size_of(logarithm: float) -> float:
+            return sign * math.expm1(min(logarithm, LARGEST_EXPONENT))
+
+        words = f"{size_of(self.centre):.0%} {direction}"
         if math.isinf(self.margin):
             return words
-        low, high = sorted(interval)
+
+        low, high = sorted([size_of(self.centre - self.margin), size_of(self.centre + self.margin)])
         if low < 0:
-            other = f"{-low:.0%} {FASTER if slower else SLOWER}"
-            return f"{words} (from {other} to {high:.0%} {SLOWER if slower else FASTER})"
+            return f"{words} (from {-low:.0%} {opposite} to {high:.0%} {direction})"
         return f"{words} ({low:.0%} to {high:.0%})"
 
     def runs_to_settle(self) -> Optional[int]:
@@ -73,17 +101,34 @@ class Estimate(NamedTuple):
         return None
 
     def advice(self, sides: Tuple[str, str] = ("old", "new")) -> str:
+        """What to do about a verdict of "cannot tell"."""
         if math.isinf(self.margin):
             return "one run a side shows nothing of the noise; take 4 more a side, or give --noise"
+
         runs = self.runs_to_settle()
         if runs is None:
             return f"over {MOST_RUNS} runs a side would be needed; choose another --threshold"
+
         old, new = (max(runs - done, 0) for done in self.runs)
         return f"about {old} more {sides[0]} and {new} more {sides[1]} runs would settle it"
 
 
 def percent(logarithm: float) -> str:
-    return f"{math.expm1(logarithm):+.1%}" if logarithm < 10 else "far more"
+    return f"{math.expm1(logarithm):+.1%}" if logarithm < LARGEST_SHOWN else "far more"
+
+
+def integral_of_cosine_power(power: float, start: float, width: float) -> float:
+    """By Simpson's rule, whose weights are 1, 4, 2, 4, ..., 2, 4, 1."""
+    total = 0.0
+    for point in range(SIMPSON_INTERVALS + 1):
+        value = math.cos(start + width * point / SIMPSON_INTERVALS) ** power
+        if point in (0, SIMPSON_INTERVALS):
+            total += value
+        elif point % 2 == 1:
+            total += 4 * value
+        else:
+            total += 2 * value
+    return total * width / (3 * SIMPSON_INTERVALS)
 
 
 @functools.lru_cache(maxsize=None)
@@ -93,15 +138,17 @@ def quantile(confidence: float, freedom: float) -> float:
     With t = sqrt(freedom) tan(angle), the density is a power of cos(angle). Its integral is
     concave, so Newton's method climbs to the answer from below.
     """
-    freedom = min(freedom, 1e6)
+    freedom = min(freedom, MOST_FREEDOM)
     scale = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.pi**0.5
-    simpson = [1, *[4, 2] * 15, 4, 1]
-    angle, missing = 0.0, confidence
-    while missing > 1e-7 * (1 - confidence):
-        step = min(missing / (scale * math.cos(angle) ** (freedom - 1)), 0.25 / freedom**0.5)
-        points = [math.cos(angle + step * i / 32) ** (freedom - 1) for i in range(33)]
-        missing -= scale * step / 96 * sum(w * point for w, point in zip(simpson, points))
+
+    angle = 0.0
+    missing = confidence
+    while missing > QUANTILE_TOLERANCE * (1 - confidence):
+        density = scale * math.cos(angle) ** (freedom - 1)
+        step = min(missing / density, LONGEST_STEP / freedom**0.5)
+        missing -= scale * integral_of_cosine_power(freedom - 1, angle, step)
         angle += step
+
     return math.sqrt(freedom) * math.tan(angle)
 
 
@@ -118,25 +165,35 @@ def squares_about_mean(values: Sequence[float]) -> float:
     return math.fsum((value - centre) ** 2 for value in values)
 
 
+def welch(sides: Sequence[Sequence[float]]) -> Tuple[float, float]:
+    """The variance of the difference of two means, and its degrees of freedom."""
+    parts = [squares_about_mean(side) / (len(side) - 1) / len(side) for side in sides]
+    variance = sum(parts)
+
+    inverse = sum((part / variance) ** 2 / (len(side) - 1) for part, side in zip(parts, sides))
+    return variance, round(1 / inverse, 1)  # rounded, so that quantiles are found in the cache
+
+
 def estimate(old: Sequence[float], new: Sequence[float], standard: Standard) -> Estimate:
     """Compares speeds by Welch's interval. A side of one or two runs borrows the other's noise."""
-    sides = [[math.log(speed) for speed in side] for side in (old, new)]
+    old_logs = [math.log(speed) for speed in old]
+    new_logs = [math.log(speed) for speed in new]
+    centre = mean(new_logs) - mean(old_logs)
     runs = (len(old), len(new))
-    squares = [squares_about_mean(side) for side in sides]
-    freedom: float = sum(runs) - 2
-    centre = mean(sides[1]) - mean(sides[0])
+
     if standard.noise is not None:
-        deviation, freedom = standard.noise, math.inf
-    elif freedom == 0:
+        freedom = math.inf
+        deviation = standard.noise
+    elif runs == (1, 1):
         return Estimate(centre, math.inf, math.nan, runs, standard)
     else:
-        deviation = math.sqrt(sum(squares) / freedom)
-    variance = deviation**2 * (1 / runs[0] + 1 / runs[1])
-    if standard.noise is None and min(runs) >= 3 and variance > 0:
-        parts = [square / (n - 1) / n for square, n in zip(squares, runs)]
-        variance = sum(parts)
-        freedom = round(
-            1 / sum((part / variance) ** 2 / (n - 1) for part, n in zip(parts, runs)), 1
-        )
+        freedom = sum(runs) - 2
+        squares = squares_about_mean(old_logs) + squares_about_mean(new_logs)
+        deviation = math.sqrt(squares / freedom)
+
+    variance = deviation**2 * (1 / len(old) + 1 / len(new))
+    if standard.noise is None and min(runs) >= LEAST_RUNS_FOR_OWN_NOISE and variance > 0:
+        variance, freedom = welch([old_logs, new_logs])
+
     margin = quantile(standard.confidence, freedom) * math.sqrt(variance)
     return Estimate(centre, margin, deviation, runs, standard)

@@ -9,7 +9,7 @@ import pytest
 from harness import reference_rows
 from tool_harness import as_result, edited, judged, later_sample, sample, scaled, with_layout
 
-from halokit.check import judgement, rules  # isort: skip
+from halokit.check import answers, judgement, rules  # isort: skip
 from halokit.results import inputs  # isort: skip
 
 SOLVE, BASELINE, FILE = map(later_sample, ("solve", "baseline", "file"))
@@ -67,10 +67,10 @@ def test_a_norm_is_right_to_1e_9_of_the_first_and_later_1e_4_of_itself(k, share)
 def test_the_error_norm_is_right_to_1e_3_of_itself():
     right = SOLVE["solve"]["error_norm"]
     near("the error norm is", SOLVE, "solve.error_norm", right, 1e-3 * right + 64e-9)
-    exact = rules.Expectation("a reference", {0: NORMS[0]}, error_norm=0.0)
+    exact = answers.Expectation("a reference", {0: NORMS[0]}, error_norm=0.0)
     for error, rejected in ((63e-9, False), (65e-9, True)):
         found = judgement.Judgement(as_result(edited(SOLVE, {"solve.error_norm": error})), None)
-        rules.judge_against(found, NORMS, exact)
+        answers.judge_against(found, NORMS, exact)
         assert bool(found.faults) == rejected
 
 
@@ -143,7 +143,7 @@ def test_a_history_has_a_norm_for_each_iteration_up_to_a_million():
     for norms in (NORMS[:-1], NORMS + NORMS[-1:]):
         assert says("norms for 18 iterations", SOLVE, {"solve.residual_history": norms})
     flips("not a norm", SOLVE, "solve.residual_history.4", 0, -1e-300)
-    assert rules.HISTORY_LIMIT == 10**6
+    assert answers.HISTORY_LIMIT == 10**6
 
 
 @pytest.mark.parametrize(

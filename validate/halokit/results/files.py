@@ -1,0 +1,129 @@
+"""Finds result files, and reads them."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, Dict, List, Sequence, Tuple
+
+from .. import BadInput
+from . import partial_results
+from .grouping import grouped
+from .result import Result, Runs
+from .schema import SCHEMA, Data, conform
+
+# A file is read whole, so one given by mistake must not fill a login node's memory.
+MAX_FILE_BYTES = 256 * 1024 * 1024
+MODES = ("solve", "matmult", "probe", "dry_run")
+
+
+def object_with_unique_keys(pairs: List[Tuple[str, Any]]) -> Data:
+    """Readers of JSON disagree on which of two equal keys counts, so neither does."""
+    members: Data = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"the key {key!r} appears twice")
+        members[key] = value
+    return members
+
+
+def parse(content: bytes) -> Data:
+    """Raises BadInput unless the content is a result whose keys have the right types."""
+    if len(content) > MAX_FILE_BYTES:
+        raise BadInput(f"larger than the limit of {MAX_FILE_BYTES} bytes")
+
+    try:
+        data = json.loads(content, object_pairs_hook=object_with_unique_keys)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"truncated, or not the JSON that halocg -json writes ({error})") from error
+
+    if not isinstance(data, dict) or "schema" not in data:
+        raise BadInput("not a halocg result: it has no schema number")
+    if data["schema"] != SCHEMA:
+        raise BadInput(f"schema {data['schema']!r:.20} is unknown; these tools read {SCHEMA}")
+    conform(data)
+
+    mode = data.get("config", {}).get("mode")
+    if mode not in MODES:
+        raise BadInput(f"config.mode is {mode!r:.40}, not solve, matmult, probe or dry_run")
+    return data
+
+
+def load(path: Path, system: str = "") -> Result:
+    try:
+        with path.open("rb") as file:
+            data = parse(file.read(MAX_FILE_BYTES + 1))
+        if "parts" in data:
+            partial_results.add_parts(data, path.parent)
+        return Result(path, data, system)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error
+
+
+def load_all(files: Dict[Path, str]) -> Tuple[Runs, List[str]]:
+    """The results, and why each of the other files is unreadable."""
+    runs = []
+    unreadable = []
+    for path, system in files.items():
+        try:
+            runs.append(load(path, system))
+        except BadInput as error:
+            unreadable.append(str(error))
+    return runs, unreadable
+
+
+def is_hidden(relative: Path) -> bool:
+    return any(part.startswith(".") for part in relative.parts)
+
+
+def files_at(path: Path) -> List[Path]:
+    """The file itself, or the .json files under a folder, leaving out hidden ones."""
+    if not path.is_dir():
+        return [path]
+
+    found = sorted(path.rglob("*.[jJ][sS][oO][nN]"))
+    return [file for file in found if file.is_file() and not is_hidden(file.relative_to(path))]
+
+
+def find(path: Path) -> List[Path]:
+    """As files_at, but an empty folder is an error."""
+    found = files_at(path)
+    if not found:
+        raise BadInput(f"{path}: no .json files in this folder")
+    return found
+
+
+def folder_of(path: Path) -> Path:
+    """The folder itself, or the one that holds the file."""
+    folder = path if path.is_dir() else path.parent
+    return Path(os.path.abspath(folder))
+
+
+def systems_of(given: Sequence[Path], by_folder: bool) -> Dict[Path, str]:
+    """Each result file, with its system should it have no label: the folder's name, or none."""
+    folders = {path: folder_of(path) for path in given}
+    names = [folder.name for folder in set(folders.values())]
+
+    systems: Dict[Path, str] = {}
+    for path, folder in folders.items():
+        if not by_folder:
+            system = ""
+        elif names.count(folder.name) == 1:
+            system = folder.name
+        else:
+            system = os.path.relpath(folder)
+
+        for file in find(path):
+            systems.setdefault(file, system)
+    return systems
+
+
+def by_folder_given(given: Sequence[Path], runs: Runs) -> Dict[Path, Runs]:
+    """The runs, each under the first of the given paths that leads to it."""
+    folders: Dict[Path, Path] = {}
+    for path in given:
+        for file in files_at(path):
+            folders.setdefault(file, folder_of(path))
+
+    return grouped(runs, lambda run: folders[run.path])
