@@ -2,63 +2,79 @@
 #include "report/earlier_result.h"
 
 #include "base/error.h"
-#include "report/text.h"
+#include "report/lines.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool settled;             // whatever has the name from now on is this run's own
-static char kept[PATH_MAX + 32]; // where the earlier result is, or empty
+static bool name_is_ours;             // whatever has the name from now on is this run's own
+static char kept_path[PATH_MAX + 32]; // where the earlier result is, or empty
 
 // Anything may hold measurements, but for an empty file and a dry run's plan.
 static bool is_worth_keeping(const char *path) {
-  char opening[256] = ""; // config.mode follows the schema and the date
   FILE *file = fopen(path, "r");
   if (!file) return true;
 
+  char opening[256] = ""; // config.mode follows the schema and the date
   const size_t bytes = fread(opening, 1, sizeof opening - 1, file);
   fclose(file);
+
   return bytes > 0 && !strstr(opening, "\"mode\": \"dry_run\"");
 }
 
-bool earlier_set_aside(const char *path) {
+// The first of FILE.earlier, FILE.earlier-2 and so on that does not exist.
+static void choose_kept_path(const char *target) {
+  snprintf(kept_path, sizeof kept_path, "%s.earlier", target);
+  for (int number = 2; access(kept_path, F_OK) == 0; number++)
+    snprintf(kept_path, sizeof kept_path, "%s.earlier-%d", target, number);
+}
+
+// Returns false if there is a file to keep that cannot be moved.
+static bool move_if_worth_keeping(const char *path) {
+  if (output_is_special(path)) return true;
+
   // A symbolic link stays, and its target moves.
   char target[PATH_MAX];
-  if (settled || output_is_special(path) || !realpath(path, target) || !is_worth_keeping(target)) {
-    settled = true;
-    return true;
-  }
+  const bool exists = realpath(path, target) != NULL;
+  if (!exists || !is_worth_keeping(target)) return true;
 
-  snprintf(kept, sizeof kept, "%s.earlier", target);
-  for (int number = 2; access(kept, F_OK) == 0; number++)
-    snprintf(kept, sizeof kept, "%s.earlier-%d", target, number);
-
-  if (rename(target, kept)) {
-    error_raise(STATUS_REFUSED, "cannot keep the earlier '%s' as '%s': %s", path, kept,
+  choose_kept_path(target);
+  if (rename(target, kept_path) != 0) {
+    error_raise(STATUS_REFUSED, "cannot keep the earlier '%s' as '%s': %s", path, kept_path,
                 strerror(errno));
-    kept[0] = '\0';
+    kept_path[0] = '\0';
     return false;
   }
-  settled = true;
+
   atexit(earlier_tell);
   return true;
 }
 
+bool earlier_set_aside(const char *path) {
+  if (!name_is_ours) name_is_ours = move_if_worth_keeping(path);
+  return name_is_ours;
+}
+
 void earlier_lend_permissions(const OutputFile *file) {
+  if (!kept_path[0]) return;
+
   struct stat about;
-  if (kept[0] && stat(kept, &about) == 0) fchmod(fileno(file->stream), about.st_mode & 0777);
+  if (stat(kept_path, &about) == 0) fchmod(fileno(file->stream), about.st_mode & 0777);
 }
 
 void earlier_remove(void) {
-  if (kept[0]) unlink(kept);
-  kept[0] = '\0';
+  if (!kept_path[0]) return;
+
+  unlink(kept_path);
+  kept_path[0] = '\0';
 }
 
 void earlier_tell(void) {
-  if (kept[0])
-    fprintf(stderr, "halocg: this run has no figure, so the earlier result is kept as %s\n",
-            printable(kept));
-  kept[0] = '\0';
+  if (!kept_path[0]) return;
+
+  fprintf(stderr, "halocg: this run has no figure, so the earlier result is kept as %s\n",
+          printable(kept_path));
+  kept_path[0] = '\0';
 }

@@ -48,7 +48,7 @@ static void write_rows(const ProbeResult *result, Json *json) {
 static void write_halo_profile(const HaloProfile *profile, Json *json) {
   write_problem(json, profile->rows, profile->nonzeros);
   json_object(json, "halo");
-  write_halo(json, profile->messages, profile->message_bytes, profile->max_rank_neighbours);
+  write_halo_counts(json, profile->messages, profile->message_bytes, profile->max_rank_neighbours);
   json_array(json, "sizes");
   for (int i = 0; i < profile->size_count; i++) {
     json_object(json, NULL);
@@ -84,8 +84,15 @@ static void write_findings(const Findings *findings, Json *json) {
 }
 
 void write_probe_file(const ProbeResult *result, const Findings *findings) {
+  const Plan *plan = result->plan;
+  Options in_force = options_in_force(plan);
+  snprintf(in_force.probe_sizes, sizeof in_force.probe_sizes, "%s", plan->probes.sizes);
+  snprintf(in_force.probe_buffers, sizeof in_force.probe_buffers, "%s", plan->probes.buffers);
+  in_force.probe_peers = plan->probes.peers;
+
   ResultFile out;
-  if (!result_file_begin(&out, "probe", result->plan)) return;
+  if (!result_file_begin(&out, "probe", &in_force, result->machine)) return;
+
   Json *json = &out.json;
   json_object(json, "clock");
   json_number(json, "tick_seconds", result->clock.tick);
@@ -95,6 +102,6 @@ void write_probe_file(const ProbeResult *result, const Findings *findings) {
   write_rows(result, json);
   if (result->halo.measured) write_halo_profile(&result->halo, json);
   write_findings(findings, json);
-  write_suspects(&result->suspects, json);
+  write_suspects(json, &result->suspects);
   result_file_end(&out, result->complete, &result->verdict);
 }

@@ -19,40 +19,52 @@ static bool names_a_place(const char *value, const char *host) {
   return matches_expression(value, pattern) || strcasecmp(value, host) == 0;
 }
 
-// Results get shared, so only MPI, thread and GPU settings are recorded, and of those none that
-// holds a path, an address, a credential or a launcher's bookkeeping.
+// The settings of MPI, threads and GPUs.
+static const char RECORDED_NAMES[] =
+    "OMP_* GOMP_* KMP_* OMPI_MCA_* MPICH_* MPIR_CVAR_* I_MPI_* MV2_* MVP_* UCX_* FI_* PAMI_* "
+    "NCCL_* RCCL_* CUDA_* ROCR_* HIP_* HSA_* GPU_* KOKKOS_*";
+
+// Credentials, paths and a launcher's bookkeeping.
+static const char WITHHELD_NAMES[] =
+    "*KEY* *TOKEN* *SECRET* *PASS* *AUTH* *CRED* *URI* *URL* *DIR *PATH* *ROOT *HOME *FILE* "
+    "*PREFIX* *_ID *JOBID* *UUID* *HOSTNAME *_PORT *_ARGS OMPI_MCA_orte_* OMPI_MCA_ess* "
+    "OMPI_MCA_pmix* OMPI_MCA_shmem_RUNTIME* OMPI_MCA_*cwd OMPI_MCA_num_procs";
+
+// Those that may hold the names of hosts or of their interfaces.
+static const char HOST_NAMES[] =
+    "*HOST* *ADDR* *SERVER* *NODE *NODES *NODE*LIST *_IF_INCLUDE *_IF_EXCLUDE";
+
+// Results get shared, so they record only the variables that bear on speed and give nothing away.
 static bool is_shareable(const char *name, const char *value, const char *host) {
-  static const char settings[] = "OMP_* GOMP_* KMP_* OMPI_MCA_* MPICH_* MPIR_CVAR_* I_MPI_* MV2_* "
-                                 "MVP_* UCX_* FI_* PAMI_* NCCL_* RCCL_* CUDA_* ROCR_* HIP_* HSA_* "
-                                 "GPU_* KOKKOS_*";
-  static const char withheld[] = "*KEY* *TOKEN* *SECRET* *PASS* *AUTH* *CRED* *URI* *URL* *DIR "
-                                 "*PATH* *ROOT *HOME *FILE* *PREFIX* *_ID *JOBID* *UUID* *HOSTNAME "
-                                 "*_PORT *_ARGS OMPI_MCA_orte_* OMPI_MCA_ess* OMPI_MCA_pmix* "
-                                 "OMPI_MCA_shmem_RUNTIME* OMPI_MCA_*cwd OMPI_MCA_num_procs";
-  // With a number, as in HIP_HOST_COHERENT=1, such a name is a switch.
-  static const char hosts[] = "*HOST* *ADDR* *SERVER* *NODE *NODES *NODE*LIST *_IF_INCLUDE "
-                              "*_IF_EXCLUDE";
-  const bool is_number = !value[strspn(value, "0123456789")];
-  return matches_any(name, settings) && !matches_any(name, withheld) &&
-         (is_number || !(matches_any(name, hosts) || names_a_place(value, host)));
+  if (!matches_any(name, RECORDED_NAMES)) return false;
+  if (matches_any(name, WITHHELD_NAMES)) return false;
+
+  // A number, as in HIP_HOST_COHERENT=1, is a switch whatever the name suggests.
+  const bool is_number = strspn(value, "0123456789") == strlen(value);
+  if (is_number) return true;
+
+  return !matches_any(name, HOST_NAMES) && !names_a_place(value, host);
 }
 
-static void write_environment(const Machine *machine, Json *json) {
+static void write_environment(Json *json, const char *host) {
   json_object(json, "environment");
   for (char **entry = environ; *entry; entry++) {
-    char name[256];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
     const char *equals = strchr(*entry, '=');
-    if (equals && is_shareable(name, equals + 1, machine->own.host))
-      json_string(json, name, equals + 1);
+    if (!equals) continue;
+
+    char name[256];
+    snprintf(name, sizeof name, "%.*s", (int)(equals - *entry), *entry);
+    const char *value = equals + 1;
+    if (is_shareable(name, value, host)) json_string(json, name, value);
   }
   json_close(json);
 }
 
-static void write_placements(const Machine *machine, Json *json) {
+static void write_placements(Json *json, const Machine *machine) {
   json_array(json, "placement");
   for (int rank = 0; rank < comm_job()->size; rank++) {
     const Placement *placement = &machine->placements[rank];
+
     json_object(json, NULL);
     json_integer(json, "rank", rank);
     json_integer(json, "copy", placement->copy);
@@ -65,7 +77,7 @@ static void write_placements(const Machine *machine, Json *json) {
   json_close(json);
 }
 
-void write_provenance(const Machine *machine, Json *json) {
+static void write_build(Json *json) {
   json_object(json, "build");
   json_string(json, "version", build_info.version);
   json_string(json, "commit", build_info.commit);
@@ -74,22 +86,36 @@ void write_provenance(const Machine *machine, Json *json) {
   json_string(json, "compiler", build_info.compiler);
   json_string(json, "flags", build_info.flags);
   json_close(json);
+}
 
-  // The lines after the first say how it was configured, with paths.
-  char mpi_library[MPI_MAX_LIBRARY_VERSION_STRING];
-  snprintf(mpi_library, sizeof mpi_library, "%.*s", (int)strcspn(comm_library(), "\n"),
-           comm_library());
+// The lines after the first say how the library was configured, with paths.
+static void write_mpi_library(Json *json) {
+  const char *description = comm_library();
+  const int length = (int)strcspn(description, "\n");
+
+  char first_line[MPI_MAX_LIBRARY_VERSION_STRING];
+  snprintf(first_line, sizeof first_line, "%.*s", length, description);
+  json_string(json, "mpi", first_line);
+}
+
+static void write_machine(Json *json, const Machine *machine) {
   struct utsname system;
   uname(&system);
+
   json_object(json, "machine");
-  json_string(json, "mpi", mpi_library);
+  write_mpi_library(json);
   json_string(json, "processor", machine->processor);
   json_string(json, "architecture", system.machine);
   json_string(json, "kernel", system.release);
   json_string(json, "device", machine->device.name[0] ? machine->device.name : NULL);
   json_integer(json, "nodes", machine->nodes);
   json_number(json, "node_memory_bytes", host_memory_total());
-  write_environment(machine, json);
-  write_placements(machine, json);
+  write_environment(json, machine->own.host);
+  write_placements(json, machine);
   json_close(json);
+}
+
+void write_provenance(Json *json, const Machine *machine) {
+  write_build(json);
+  write_machine(json, machine);
 }

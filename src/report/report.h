@@ -1,4 +1,5 @@
-// A finished or interrupted run, to every place the options name. Call these on one rank.
+// Sends a finished or interrupted run to every place that the options name. Call these on one rank,
+// unless they say otherwise.
 #pragma once
 
 #include "bench/result.h"
@@ -9,15 +10,14 @@ void report_check_destinations(const Options *options);
 // Collective over the job, as work begins. Sets an earlier result aside, which would otherwise pass
 // for this run's if that were killed before it wrote its own.
 void report_make_way(const Options *options);
-void report_result(const Result *result);
-bool report_interrupted(void *result);
-// Raises the error of a run that failed, or prints it if the run was interrupted.
-void report_failure(const Verdict *verdict, bool complete);
-// On every rank, between samples: see parts.h.
+
+// On every rank, between samples: see partial_results.h.
 void report_so_far(const Result *current);
 
-void print_probe_heading(const ProbeResult *result);
-void print_probe_tables(const ProbeResult *result, const Probe *probe);
-// The findings, the verdict and the result file.
+// At the end. These raise STATUS_INVALID if the run failed.
+void report_result(const Result *result);
 void report_probes(const ProbeResult *result);
-bool report_probes_interrupted(void *result);
+
+// For interrupt_arm, with a Result and a ProbeResult. The first may be called on any rank.
+bool report_interrupted(void *context);
+bool report_probes_interrupted(void *context);

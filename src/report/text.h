@@ -3,18 +3,25 @@
 
 #include "bench/result.h"
 #include "matrix/dry_run.h"
+#include "probe/findings.h"
 
-// One `label: value` line, the label padded to 15 columns.
-void print_line(const char *label, const char *format, ...) PRINTF_LIKE(2);
-// Users' text, with control characters replaced so that it cannot start a line of its own.
-const char *printable(const char *text);
-void print_rule(void);
+#include <stdio.h>
 
+// What is to be run: configuration_text.c.
 void print_version(void);
 void print_plan(const Plan *plan, const DryRun *dry);
 void print_configuration(const Result *result);
+
+// What was measured: figures_text.c, roofline.c and event_table.c.
 void print_figures(const Result *result);
 void print_roofline(const Result *result);
 void print_event_table(const Result *result, FILE *stream);
-// The last lines of every run: unused options, warnings and the verdict.
-void print_ending(const Options *options, const Verdict *verdict, const Suspects *suspects);
+
+// What was made of it: diagnosis_text.c.
+void print_overlap(const OverlapTimes *times);
+void print_copies(const Result *result);
+
+// The probes: probe_text.c.
+void print_probe_heading(const ProbeResult *result);
+void print_probe_tables(const ProbeResult *result, const Probe *probe);
+void print_findings(const Findings *findings);

@@ -1,10 +1,8 @@
-#include "base/interrupt.h"
-#include "base/memory.h"
-#include "base/progress.h"
-#include "base/streams.h"
-#include "report/report.h"
-#include "report/result_file.h"
+// The probes' heading, tables and findings, on standard output.
 #include "report/text.h"
+
+#include "base/streams.h"
+#include "report/lines.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -132,27 +130,9 @@ void print_probe_tables(const ProbeResult *result, const Probe *probe) {
   streams_flush();
 }
 
-void report_probes(const ProbeResult *result) {
-  const Findings findings = findings_draw(result);
-  write_probe_file(result, &findings);
-  if (result->running) print_probe_tables(result, result->running);
+void print_findings(const Findings *findings) {
   putchar('\n');
-  for (int i = 0; i < findings.count; i++)
-    print_line("Finding:", "%s", printable(findings.list[i].text));
-  print_line("Findings:", "%d", findings.count);
-  memory_release(findings.list);
-  print_ending(result->options, &result->verdict, &result->suspects);
-  report_failure(&result->verdict, result->complete);
-}
-
-bool report_probes_interrupted(void *context) {
-  ProbeResult result = *(const ProbeResult *)context;
-  result.complete = false;
-  result.verdict.stop = STOP_SIGNAL;
-  snprintf(result.verdict.stop_detail, sizeof result.verdict.stop_detail, "%s", interrupt_name());
-  verdict_fail(&result.verdict, "incomplete: stopped by %s after %d rows", interrupt_name(),
-               result.row_count);
-  progress_clear();
-  report_probes(&result);
-  return true;
+  for (int i = 0; i < findings->count; i++)
+    print_line("Finding:", "%s", printable(findings->list[i].text));
+  print_line("Findings:", "%d", findings->count);
 }
