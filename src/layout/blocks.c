@@ -1,100 +1,232 @@
+// Lays out a chunk of rows as dense blocks; see blocks.h.
 #include "layout/blocks.h"
-
-#include "base/memory.h"
-#include "base/order.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Sorting more nodes, or larger ones, costs more in misses of x and y than it saves.
-enum { SORTED_NODES = 64, REACH_IN_CACHE = 1 << 17 };
+// Sorting more rows, or mesh nodes of several, costs more in misses of x and y than it saves.
+enum { SORTED_ROWS = 64 };
 
-// Merges a node's rows into blocks, and returns how many. A half-stored node's own is kept apart.
-// With no `columns`, it only counts.
-static int walk_node(const Chunk *chunk, bool half, int node, LocalIndex *columns, double *value) {
-  const Csr *csr = &chunk->rows;
-  const int size = chunk->facts->block_size, first = node * size;
-  const int64_t *end = csr->start + first + 1;
-  int64_t next[LARGEST_BLOCK_SIZE];
-  memcpy(next, end - 1, sizeof *next * (size_t)size);
-  for (int blocks = 0;;) {
-    int64_t column = INT32_MAX;
-    for (int r = 0; r < size; r++)
-      if (next[r] < end[r]) column = min64(column, csr->column[next[r]]);
-    if (column == INT32_MAX) return blocks;
-    column -= (LocalIndex)column % size;
-    const bool kept = !half || column != chunk->first_row + first;
-    double *block = kept && columns ? value + (int64_t)blocks * size * size : NULL;
-    if (block) columns[blocks] = (LocalIndex)column, memset(block, 0, sizeof *block * size * size);
-    for (int64_t r = 0, c; r < size; r++)
-      for (; next[r] < end[r] && (c = csr->column[next[r]] - column) < size; next[r]++)
-        if (block) block[half ? r * size + c : c * size + r] = csr->value[next[r]];
-    blocks += kept;
+// Mirror images within this many rows, a megabyte of y, are updated in the near cache.
+enum { REACH_IN_CACHE = 1 << 17 };
+// What half storage costs, in bytes per nonzero: for each rereading of a chunk by another thread,
+// and for updating single mirror images in the near cache or beyond it.
+static const double REREAD_BYTES = 4, NEAR_UPDATE_BYTES = 3, FAR_UPDATE_BYTES = 6;
+
+enum { NO_COLUMN = INT32_MAX };
+
+// Goes through a mesh node's rows side by side, a block at a time.
+typedef struct {
+  const Csr *csr;
+  int size;
+  const int64_t *end;               // of each row
+  int64_t next[LARGEST_BLOCK_SIZE]; // each row's next entry
+} Cursor;
+
+// The first column of the next block, or NO_COLUMN.
+static inline LocalIndex next_block_column(const Cursor *cursor) {
+  int64_t lowest = NO_COLUMN;
+  for (int r = 0; r < cursor->size; r++)
+    if (cursor->next[r] < cursor->end[r])
+      lowest = min64(lowest, cursor->csr->column[cursor->next[r]]);
+
+  if (lowest == NO_COLUMN) return NO_COLUMN;
+  return (LocalIndex)lowest - (LocalIndex)lowest % cursor->size;
+}
+
+// Moves past the block at `column`, and copies its entries into `block` unless that is NULL.
+static inline void pass_block(Cursor *cursor, LocalIndex column, bool by_rows, double *block) {
+  const Csr *csr = cursor->csr;
+  const int64_t size = cursor->size;
+
+  for (int64_t r = 0; r < size; r++) {
+    int64_t k = cursor->next[r];
+    for (; k < cursor->end[r]; k++) {
+      const int64_t c = (int64_t)csr->column[k] - column;
+      if (c >= size) break;
+      if (block) block[by_rows ? r * size + c : c * size + r] = csr->value[k];
+    }
+    cursor->next[r] = k;
   }
 }
 
+// Merges a mesh node's rows into blocks, and returns how many. With no `columns`, it only counts.
+static int merge_rows(const Chunk *chunk, bool half_stored, int mesh_node, LocalIndex *columns,
+                      double *values) {
+  const int size = chunk->facts->block_size;
+  const int first = mesh_node * size;
+  const int64_t *start = chunk->rows.start + first;
+
+  Cursor cursor;
+  cursor.csr = &chunk->rows;
+  cursor.size = size;
+  cursor.end = start + 1;
+  memcpy(cursor.next, start, sizeof *start * (size_t)size);
+
+  int blocks = 0;
+  while (true) {
+    const LocalIndex column = next_block_column(&cursor);
+    if (column == NO_COLUMN) return blocks;
+
+    const bool kept_apart = half_stored && column == chunk->first_row + first;
+    double *block = NULL;
+    if (columns && !kept_apart) {
+      columns[blocks] = column;
+      block = values + (int64_t)blocks * size * size;
+      memset(block, 0, sizeof *block * size * size);
+    }
+    pass_block(&cursor, column, half_stored, block);
+    if (!kept_apart) blocks++;
+  }
+}
+
+// The upper triangle of each mesh node's own block, with which its half-stored rows begin.
 static void lay_out_own_blocks(const Chunk *chunk, Writer *writer) {
   const Csr *csr = &chunk->rows;
   const int size = chunk->facts->block_size;
   double *diagonal = writer_take(writer, BLOCKS_MAIN_DIAGONAL, csr->stored_rows);
-  double *inner = writer_take(writer, BLOCKS_INNER, csr->stored_rows * (size - 1) / 2);
-  for (LocalIndex i = 0; writer->filling && i < csr->stored_rows; i++)
-    for (int64_t k = csr->start[i], c = 0; c < size - i % size; c++) {
-      const bool found = k < csr->start[i + 1] && csr->column[k] == chunk->first_row + i + c;
-      *(c ? inner++ : diagonal++) = found ? csr->value[k++] : 0;
+  double *above = writer_take(writer, BLOCKS_OWN_TRIANGLE, csr->stored_rows * (size - 1) / 2);
+  if (!writer->filling) return;
+
+  for (LocalIndex i = 0; i < csr->stored_rows; i++) {
+    const LocalIndex row = chunk->first_row + i;
+    const LocalIndex end_column = row - i % size + size;
+    int64_t k = csr->start[i];
+
+    for (LocalIndex column = row; column < end_column; column++) {
+      double value = 0;
+      if (k < csr->start[i + 1] && csr->column[k] == column) value = csr->value[k++];
+
+      if (column == row)
+        diagonal[i] = value;
+      else
+        *above++ = value;
     }
+  }
+}
+
+// Leaves a mesh node's entries to the remainder, but for an own block that is kept apart.
+static void leave_mesh_node(const Chunk *chunk, int mesh_node, Writer *writer) {
+  const Csr *csr = &chunk->rows;
+  const int size = chunk->facts->block_size;
+  const int first = mesh_node * size;
+  const LocalIndex lowest_column = writer->kind->half_stored ? chunk->first_row + first + size : 0;
+
+  for (int i = first; i < first + size; i++)
+    for (int64_t k = csr->start[i]; k < csr->start[i + 1]; k++)
+      if (csr->column[k] >= lowest_column)
+        writer_leave(writer, chunk->first_row + i, csr->column[k], csr->value[k]);
+}
+
+// How far beyond the chunk's first row its columns go, judged by each mesh node's first row.
+static int64_t reach_of(const Chunk *chunk) {
+  const Csr *csr = &chunk->rows;
+  int64_t reach = 0;
+  for (LocalIndex i = 0; i < csr->stored_rows; i += chunk->facts->block_size) {
+    if (csr_row_length(csr, i) == 0) continue;
+    const LocalIndex last_column = csr->column[csr->start[i + 1] - 1];
+    reach = max64(reach, last_column - chunk->first_row);
+  }
+  return reach;
+}
+
+// The threads that own the mirror images reread the chunk, and single ones are slow to update.
+static double mirroring_penalty(const Chunk *chunk, int threads) {
+  const int64_t reach = reach_of(chunk);
+  const double rereads = (double)reach * (threads - 1) / fmax(chunk->facts->rows, 1);
+
+  double update_bytes = 0;
+  if (chunk->facts->block_size == 1)
+    update_bytes = reach < REACH_IN_CACHE ? NEAR_UPDATE_BYTES : FAR_UPDATE_BYTES;
+  return (REREAD_BYTES * rereads + update_bytes) * (double)chunk->nonzeros;
+}
+
+static int shortest_first(const void *left, const void *right) {
+  const BlockRowHead *a = left;
+  const BlockRowHead *b = right;
+  if (a->blocks != b->blocks) return a->blocks - b->blocks;
+  return a->mesh_node - b->mesh_node;
+}
+
+static void sort_rows(BlockRowHead *head, int rows) {
+  for (int first = 0; first < rows; first += SORTED_ROWS)
+    qsort(head + first, (size_t)min64(SORTED_ROWS, rows - first), sizeof *head, shortest_first);
 }
 
 static void lay_out(const Chunk *chunk, Writer *writer) {
-  const Csr *csr = &chunk->rows;
-  const bool half = writer->kind->half_stored;
-  const int size = chunk->facts->block_size, nodes = csr->stored_rows / size;
-  if (half) lay_out_own_blocks(chunk, writer);
-  int32_t keys[UNIT_ROWS];
-  int64_t total = 0, reach = 0;
-  for (int node = 0; node < nodes; node++) {
-    const int64_t *start = csr->start + (int64_t)node * size;
-    const bool fits = start[size] - start[0] <= UINT16_MAX;
-    const int blocks = fits ? walk_node(chunk, half, node, NULL, NULL) : 0;
-    for (int r = 0, row = chunk->first_row + node * size; !fits && r < size; r++)
-      for (int64_t k = start[r]; k < start[r + 1]; k++)
-        if (!half || csr->column[k] >= row + size)
-          writer_leave(writer, row + r, csr->column[k], csr->value[k]);
-    if (start[1] > start[0]) reach = max64(reach, csr->column[start[1] - 1] - chunk->first_row);
-    keys[node] = blocks * UNIT_ROWS + node;
-    total += blocks;
+  const bool half_stored = writer->kind->half_stored;
+  const int size = chunk->facts->block_size;
+  const int mesh_nodes = chunk->rows.stored_rows / size;
+
+  if (half_stored) lay_out_own_blocks(chunk, writer);
+  if (half_stored && !writer->filling) writer->penalty += mirroring_penalty(chunk, writer->threads);
+
+  BlockRowHead heads[UNIT_ROWS];
+  int64_t total_blocks = 0;
+  for (int mesh_node = 0; mesh_node < mesh_nodes; mesh_node++) {
+    const int64_t *start = chunk->rows.start + (int64_t)mesh_node * size;
+    int blocks = 0;
+    if (start[size] - start[0] <= UINT16_MAX)
+      blocks = merge_rows(chunk, half_stored, mesh_node, NULL, NULL);
+    else
+      leave_mesh_node(chunk, mesh_node, writer);
+
+    heads[mesh_node] = (BlockRowHead){.mesh_node = (uint16_t)mesh_node, .blocks = (uint16_t)blocks};
+    total_blocks += blocks;
   }
-  // The threads that own the mirror images reread the chunk. Single ones take as long to update as
-  // 3 more bytes a nonzero to read, or 6 from beyond the near cache.
-  const double rereads = (double)reach * (writer->threads - 1) / fmax(chunk->facts->rows, 1);
-  const double updates = size > 1 ? 0 : reach < REACH_IN_CACHE ? 3 : 6;
-  if (half) writer->penalty += (4 * rereads + updates) * (double)chunk->nonzeros;
-  BlockRowHead *head = writer_take(writer, BLOCKS_HEAD, nodes);
+
   const int64_t spare = chunk_is_last(chunk) ? BLOCKS_OVERREAD : 0;
-  LocalIndex *column = writer_take(writer, BLOCKS_COLUMN, total + spare);
-  double *value = writer_take(writer, BLOCKS_VALUE, total * size * size + spare);
+  BlockRowHead *head = writer_take(writer, BLOCKS_HEAD, mesh_nodes);
+  LocalIndex *column = writer_take(writer, BLOCKS_COLUMN, total_blocks + spare);
+  double *value = writer_take(writer, BLOCKS_VALUE, total_blocks * size * size + spare);
   if (!writer->filling) return;
-  for (int first = 0; size == 1 && first < nodes; first += SORTED_NODES)
-    qsort(keys + first, (size_t)min64(SORTED_NODES, nodes - first), sizeof *keys, ascending_int32);
-  for (int64_t i = 0, at = 0; i < nodes; at += head[i++].blocks) {
-    head[i] = (BlockRowHead){(uint16_t)(keys[i] % UNIT_ROWS), (uint16_t)(keys[i] / UNIT_ROWS)};
-    if (head[i].blocks) walk_node(chunk, half, head[i].node, column + at, value + at * size * size);
+
+  if (size == 1) sort_rows(heads, mesh_nodes);
+  for (int i = 0; i < mesh_nodes; i++) {
+    head[i] = heads[i];
+    if (head[i].blocks == 0) continue;
+
+    merge_rows(chunk, half_stored, head[i].mesh_node, column, value);
+    column += head[i].blocks;
+    value += (int64_t)head[i].blocks * size * size;
   }
 }
 
-// With one unknown a node, whole blocks are no better than sell, and half ones than diagonals.
-#define KIND(size, half, least)                                                                    \
+// A chunk has UNIT_ROWS mesh nodes, whatever their size.
+#define COMMON_MEMBERS(size)                                                                       \
+  .lay_out = lay_out, .chunk_rows = (size)*UNIT_ROWS,                                              \
+  .element_bytes = {[BLOCKS_MAIN_DIAGONAL] = sizeof(double),                                       \
+                    [BLOCKS_OWN_TRIANGLE] = sizeof(double),                                        \
+                    [BLOCKS_HEAD] = sizeof(BlockRowHead),                                          \
+                    [BLOCKS_COLUMN] = sizeof(LocalIndex),                                          \
+                    [BLOCKS_VALUE] = sizeof(double)}
+#define WHOLE(size, least)                                                                         \
+  { .format = FORMAT_BLOCKS, COMMON_MEMBERS(size), .least_bytes = (least) }
+#define HALF(size, least)                                                                          \
   {                                                                                                \
-    (half) ? FORMAT_SYMMETRIC_BLOCKS : FORMAT_BLOCKS, lay_out, {8, 8, sizeof(BlockRowHead), 4, 8}, \
-        (size)*UNIT_ROWS, .half_stored = (half), .least_bytes = (least),                           \
-                          .starts_with_diagonal = (half)                                           \
+    .format = FORMAT_SYMMETRIC_BLOCKS, COMMON_MEMBERS(size), .least_bytes = (least),               \
+    .half_stored = true, .starts_with_diagonal = true                                              \
   }
-#define KINDS(half, of_one, least)                                                                 \
-  (const LayoutKind[LARGEST_BLOCK_SIZE]) {                                                         \
-    KIND(1, half, of_one), KIND(2, half, least), KIND(3, half, least), KIND(4, half, least),       \
-        KIND(5, half, least), KIND(6, half, least), KIND(7, half, least), KIND(8, half, least)     \
-  }
-const LayoutKind blocks_layout = {FORMAT_BLOCKS, lay_out, .by_block_size = KINDS(false, 0, 8)};
-const LayoutKind symmetric_blocks_layout = {FORMAT_SYMMETRIC_BLOCKS, lay_out, .half_stored = true,
-                                            .by_block_size = KINDS(true, 8.5, 4)};
+
+// With blocks of one entry, `blocks` is no better than `sell`, nor `symmetric_blocks` than
+// `offsets`.
+static const LayoutKind whole_kinds[LARGEST_BLOCK_SIZE] = {WHOLE(1, 0), WHOLE(2, 8), WHOLE(3, 8),
+                                                           WHOLE(4, 8), WHOLE(5, 8), WHOLE(6, 8),
+                                                           WHOLE(7, 8), WHOLE(8, 8)};
+static const LayoutKind half_kinds[LARGEST_BLOCK_SIZE] = {HALF(1, 8.5), HALF(2, 4), HALF(3, 4),
+                                                          HALF(4, 4),   HALF(5, 4), HALF(6, 4),
+                                                          HALF(7, 4),   HALF(8, 4)};
+
+const LayoutKind blocks_layout = {
+    .format = FORMAT_BLOCKS,
+    .lay_out = lay_out,
+    .by_block_size = whole_kinds,
+};
+
+const LayoutKind symmetric_blocks_layout = {
+    .format = FORMAT_SYMMETRIC_BLOCKS,
+    .lay_out = lay_out,
+    .half_stored = true,
+    .by_block_size = half_kinds,
+};

@@ -4,48 +4,102 @@
 #include "base/memory.h"
 #include "layout/blocks.h"
 
-// `size` if so many stored rows from `i` on are consecutive and hold the same whole blocks, else 1.
-static int rows_together(const Csr *csr, LocalIndex i, int size) {
-  if (i + size > csr->stored_rows || csr->row[i + size - 1] != csr->row[i] + size - 1) return 1;
-  const int64_t *start = csr->start + i, length = start[1] - start[0];
+// While the entries are copied, their old values are given back this often, to keep the peak low.
+enum { DISCARD_EVERY_ROWS = 4096 };
+
+// Whether `size` stored rows from `i` on are consecutive, and hold the same complete blocks.
+static bool holds_whole_blocks(const Csr *csr, LocalIndex i, int size) {
+  if (size == 1 || i + size > csr->stored_rows) return false;
+  if (csr->row[i + size - 1] != csr->row[i] + size - 1) return false;
+
+  const int64_t length = csr_row_length(csr, i);
+  if (length % size != 0) return false;
+
+  const LocalIndex *first_columns = csr->column + csr->start[i];
   for (int r = 0; r < size; r++) {
-    if (length % size || start[r + 1] - start[r] != length) return 1;
+    if (csr_row_length(csr, i + r) != length) return false;
+
+    const LocalIndex *columns = csr->column + csr->start[i + r];
     for (int64_t k = 0; k < length; k += size)
       for (int c = 0; c < size; c++)
-        if (csr->column[start[r] + k + c] != csr->column[start[0] + k] + c) return 1;
+        if (columns[k + c] != first_columns[k] + c) return false;
   }
-  return size;
+  return true;
 }
 
-void off_diagonal_take_blocks(OffDiagonal *off_diagonal, int whole) {
-  enum { DISCARD_EVERY_ROWS = 4096 };
-  Csr all = off_diagonal->entries, *nodes = &off_diagonal->blocks;
-  off_diagonal->block_size = whole;
-  Coupling taken = {0};
-  for (LocalIndex i = 0, size; i < all.stored_rows; i += size)
-    if ((size = rows_together(&all, i, whole)) > 1)
-      taken = (Coupling){taken.rows + size, taken.entries + all.start[i + size] - all.start[i]};
-  off_diagonal->entries = csr_create_listed(all.stored_rows - (LocalIndex)taken.rows,
-                                            csr_nonzeros(&all) - taken.entries);
-  *nodes = csr_create_listed((LocalIndex)taken.rows / whole, taken.entries / whole / whole);
-  nodes->value =
-      memory_grow(nodes->value, 0, sizeof(double) * (size_t)(taken.entries + BLOCKS_OVERREAD));
-  off_diagonal->entries.stored_rows = nodes->stored_rows = 0;
-  for (LocalIndex i = 0, size; i < all.stored_rows; i += size) {
-    size = rows_together(&all, i, whole);
-    Csr *to = size > 1 ? nodes : &off_diagonal->entries;
-    const int64_t at = to->start[to->stored_rows], length = all.start[i + 1] - all.start[i];
-    for (int64_t k = 0; k < length; k++) {
-      if (k % size == 0) to->column[at + k / size] = all.column[all.start[i] + k];
-      for (int r = 0; r < size; r++)
-        to->value[(at * size + k) * size + r] = all.value[all.start[i + r] + k];
+// The rows and entries that whole blocks hold.
+static Coupling count_in_blocks(const Csr *csr, int size) {
+  Coupling count = {0};
+  LocalIndex i = 0;
+  while (i < csr->stored_rows) {
+    if (holds_whole_blocks(csr, i, size)) {
+      count.rows += size;
+      count.entries += csr->start[i + size] - csr->start[i];
+      i += size;
+    } else {
+      i++;
     }
-    to->row[to->stored_rows++] = all.row[i];
-    to->start[to->stored_rows] = at + length / size;
-    if (i % DISCARD_EVERY_ROWS < size)
+  }
+  return count;
+}
+
+// Empty, with room for what was counted.
+static Csr create_blocks(Coupling count, int size) {
+  const int64_t mesh_nodes = count.rows / size;
+  return (Csr){.row = ALLOCATE(LocalIndex, mesh_nodes),
+               .start = ALLOCATE(int64_t, mesh_nodes + 1),
+               .column = ALLOCATE(LocalIndex, count.entries / size / size),
+               .value = ALLOCATE(double, count.entries + BLOCKS_OVERREAD)};
+}
+
+// Appends `size` rows from `i` on as one row of blocks. With a size of 1, that copies the row.
+static void append_block_row(Csr *to, const Csr *from, LocalIndex i, int size) {
+  const int64_t length = csr_row_length(from, i);
+  const int64_t first_block = to->start[to->stored_rows];
+  const int64_t blocks = length / size;
+
+  for (int64_t block = 0; block < blocks; block++)
+    to->column[first_block + block] = from->column[from->start[i] + block * size];
+
+  double *value = to->value + first_block * size * size;
+  for (int64_t k = 0; k < length; k++)
+    for (int r = 0; r < size; r++) value[k * size + r] = from->value[from->start[i + r] + k];
+
+  to->row[to->stored_rows] = from->row[i];
+  to->stored_rows++;
+  to->start[to->stored_rows] = first_block + blocks;
+}
+
+void off_diagonal_take_blocks(OffDiagonal *off_diagonal, int block_size) {
+  Csr all = off_diagonal->entries;
+  const Coupling in_blocks = count_in_blocks(&all, block_size);
+
+  Csr blocks = create_blocks(in_blocks, block_size);
+  Csr entries = csr_create_listed(all.stored_rows - (LocalIndex)in_blocks.rows,
+                                  csr_nonzeros(&all) - in_blocks.entries);
+  entries.stored_rows = 0;
+
+  LocalIndex i = 0;
+  LocalIndex discarded_rows = 0;
+  while (i < all.stored_rows) {
+    if (holds_whole_blocks(&all, i, block_size)) {
+      append_block_row(&blocks, &all, i, block_size);
+      i += block_size;
+    } else {
+      append_block_row(&entries, &all, i, 1);
+      i++;
+    }
+
+    if (i - discarded_rows >= DISCARD_EVERY_ROWS) {
       memory_discard(all.value, sizeof(double) * (size_t)all.start[i]);
+      discarded_rows = i;
+    }
   }
   csr_destroy(&all);
+
+  off_diagonal->entries = entries;
+  off_diagonal->blocks = blocks;
+  off_diagonal->block_size = block_size;
 }
 
 double off_diagonal_bytes(const OffDiagonal *off_diagonal) {

@@ -1,3 +1,9 @@
+// Lays out a chunk of rows as runs; see offsets_cpu.h. For each slice of rows in turn:
+//
+//   1. find its diagonals, and which of them are worth storing, in which groups;
+//   2. cut the slice short if its pattern changes part of the way down;
+//   3. join it to the open run if that has the same groups, or else write that run and open
+//   another.
 #include "layout/offsets_cpu.h"
 
 #include "base/order.h"
@@ -7,264 +13,396 @@
 
 enum { CHUNK_ROWS = 8 * UNIT_ROWS };
 
-// How some of a slice's rows would be stored.
+// What an entry that is left over costs, in values read. A half-stored one is kept in both
+// triangles.
+enum { LEFT_OVER_COST = 3, MIRRORED_LEFT_OVER_COST = 2 * LEFT_OVER_COST };
+
+enum { WIDEST_GROUP = 2 * GROUP_REACH + 1 };
+
+// ---- Step 1: the groups
+
+// Some of a slice's rows, which might be stored together.
+typedef struct {
+  const SliceDiagonals *slice;
+  uint32_t rows; // a bit for each
+  int lanes;     // that a stored diagonal takes
+  bool half_stored;
+} Candidate;
+
+// How they would be stored.
 typedef struct {
   Run run;
-  int first_diagonal[GROUP_SHAPES][MOST_DIAGONALS]; // of each group, in the census
+  int first_diagonal[GROUP_SHAPES][MOST_DIAGONALS]; // of each group, among the slice's
   int cost;                                         // in values read
   int covered;                                      // the entries that are not left over
 } Arrangement;
 
-typedef struct {
-  const SliceDiagonals *census;
-  uint32_t rows; // a bit for each
-  int lanes;     // that a stored diagonal takes
-  bool half_stored;
-} Part;
-
-// Of an entry that is left over.
-static int rest_cost(const Part *part) { return part->half_stored ? 6 : 3; }
-
-static int entries_on(const Part *part, int at) {
-  return __builtin_popcount(part->census->lanes[at] & part->rows);
+static int entries_on(const Candidate *candidate, int at) {
+  return count_lanes(candidate->slice->lanes[at] & candidate->rows);
 }
 
-static bool is_worth_storing(const Part *part, int at) {
-  return part->census->offset[at] != 0 && entries_on(part, at) * rest_cost(part) >= part->lanes;
+static int cost_of_leaving(const Candidate *candidate, int at) {
+  const int each = candidate->half_stored ? MIRRORED_LEFT_OVER_COST : LEFT_OVER_COST;
+  return entries_on(candidate, at) * each;
 }
 
-// How many diagonals from this one on, up to five, are neighbours and worth storing.
-static int neighbours_from(const Part *part, int at) {
-  const SliceDiagonals *census = part->census;
+// The main diagonal has an array of its own.
+static bool belongs_in_group(const Candidate *candidate, int at) {
+  return candidate->slice->offset[at] != 0 && cost_of_leaving(candidate, at) >= candidate->lanes;
+}
+
+// How many diagonals from this one on are neighbours and could form a group.
+static int neighbours_from(const Candidate *candidate, int at) {
+  const SliceDiagonals *slice = candidate->slice;
   int count = 0;
-  while (count < 5 && at + count < census->count &&
-         census->offset[at + count] == census->offset[at] + count &&
-         is_worth_storing(part, at + count))
+  while (count < WIDEST_GROUP && at + count < slice->count) {
+    const bool adjacent = slice->offset[at + count] == slice->offset[at] + count;
+    if (!adjacent || !belongs_in_group(candidate, at + count)) break;
     count++;
+  }
   return count;
 }
 
-// The first alternating group sets the run's parity, and the others must share it.
-static bool alternates(const Part *part, int at, Run *run) {
-  const uint32_t outer = (part->census->lanes[at] | part->census->lanes[at + 4]) & part->rows;
-  const int parity = run->groups[GROUP_ALTERNATING] ? run->wide_parity : !(outer & EVEN_LANES);
-  if (outer & ~(EVEN_LANES << parity)) return false;
+// Whether only every other row has the outer two of these five diagonals. The first such group sets
+// the run's parity, and the others must share it.
+static bool try_alternating(const Candidate *candidate, int at, Run *run) {
+  const uint32_t *lanes = candidate->slice->lanes;
+  const uint32_t outer_rows = (lanes[at] | lanes[at + WIDEST_GROUP - 1]) & candidate->rows;
+
+  int parity = run->wide_parity;
+  if (run->groups[GROUP_ALTERNATING] == 0) parity = (outer_rows & EVEN_LANES) ? 0 : 1;
+
+  const uint32_t allowed_rows = EVEN_LANES << parity;
+  if (outer_rows & ~allowed_rows) return false;
   run->wide_parity = (uint16_t)parity;
   return true;
 }
 
-static GroupShape shape_from(const Part *part, int at, int neighbours, Run *run) {
-  if (part->half_stored && part->census->offset[at] == 1)
+static GroupShape choose_shape(const Candidate *candidate, int at, int neighbours, Run *run) {
+  if (candidate->half_stored && candidate->slice->offset[at] == 1)
     return neighbours >= 2 ? GROUP_NEXT_TWO : GROUP_NEXT;
-  if (neighbours == 5 && alternates(part, at, run)) return GROUP_ALTERNATING;
+  if (neighbours == WIDEST_GROUP && try_alternating(candidate, at, run)) return GROUP_ALTERNATING;
   return neighbours >= 3 ? GROUP_TRIPLE : GROUP_SINGLE;
 }
 
-static void arrange(const Part *part, Arrangement *arrangement) {
+static void arrange(const Candidate *candidate, Arrangement *arrangement) {
   Run *run = &arrangement->run;
   *run = (Run){0};
-  arrangement->cost = arrangement->covered = 0;
-  for (int at = 0; at < part->census->count;) {
-    const int neighbours = neighbours_from(part, at);
-    if (neighbours == 0) {
-      arrangement->cost += entries_on(part, at) * (part->census->offset[at] ? rest_cost(part) : 1);
-      if (part->census->offset[at] == 0) arrangement->covered += entries_on(part, at);
+  arrangement->cost = 0;
+  arrangement->covered = 0;
+
+  int at = 0;
+  while (at < candidate->slice->count) {
+    const int neighbours = neighbours_from(candidate, at);
+    if (neighbours > 0) {
+      const GroupShape shape = choose_shape(candidate, at, neighbours, run);
+      arrangement->first_diagonal[shape][run->groups[shape]] = at;
+      run->groups[shape]++;
+      arrangement->cost += group_stored(shape) * candidate->lanes;
+      for (int j = group_lowest(shape); j <= group_highest(shape); j++) {
+        arrangement->covered += entries_on(candidate, at);
+        at++;
+      }
+    } else if (candidate->slice->offset[at] == 0) {
+      arrangement->cost += entries_on(candidate, at);
+      arrangement->covered += entries_on(candidate, at);
       at++;
-      continue;
+    } else {
+      arrangement->cost += cost_of_leaving(candidate, at);
+      at++;
     }
-    const GroupShape shape = shape_from(part, at, neighbours, run);
-    arrangement->first_diagonal[shape][run->groups[shape]++] = at;
-    arrangement->cost += group_stored(shape) * part->lanes;
-    for (int j = group_lowest(shape); j <= group_highest(shape); j++)
-      arrangement->covered += entries_on(part, at++);
   }
 }
 
-static Part first_rows(const SliceDiagonals *census, int rows, bool half_stored) {
-  return (Part){census, lanes_below(rows), padded_lanes(rows), half_stored};
+// ---- Step 2: the cut
+
+static Candidate rows_before(const SliceDiagonals *slice, int cut, bool half_stored) {
+  return (Candidate){.slice = slice,
+                     .rows = lanes_below(cut),
+                     .lanes = padded_lanes(cut),
+                     .half_stored = half_stored};
 }
 
-// The rows after a cut open a slice that will fill up, so they are charged no padding.
-static int cost_with_cut(const SliceDiagonals *census, int cut, bool half_stored) {
-  Arrangement before, after;
-  Part part = first_rows(census, cut, half_stored);
-  arrange(&part, &before);
-  if (cut == census->rows) return before.cost;
-  part.rows = lanes_below(census->rows) & ~lanes_below(cut);
-  part.lanes = census->rows - cut;
-  arrange(&part, &after);
-  return before.cost + after.cost;
+// These open a slice that will fill up, so they are charged no padding.
+static Candidate rows_after(const SliceDiagonals *slice, int cut, bool half_stored) {
+  return (Candidate){.slice = slice,
+                     .rows = lanes_below(slice->rows) & ~lanes_below(cut),
+                     .lanes = slice->rows - cut,
+                     .half_stored = half_stored};
 }
 
-// Tries the rows at which a diagonal begins or ends. A cut must gain something worth a new run,
-// which no longer lines up with the vectors.
-static int best_cut(const SliceDiagonals *census, int64_t entries, bool half_stored) {
-  int best = census->rows, least = cost_with_cut(census, best, half_stored) * 31 / 32;
-  if (least <= entries) return best;
+static int cost_of(Candidate candidate) {
+  Arrangement arrangement;
+  arrange(&candidate, &arrangement);
+  return arrangement.cost;
+}
+
+// A bit for each row at which a diagonal of more than a stray entry or two begins or has ended.
+static uint64_t diagonal_edges(const SliceDiagonals *slice) {
   uint64_t edges = 0;
-  for (int at = 0; at < census->count; at++)
-    if (__builtin_popcount(census->lanes[at]) > 2)
-      edges |= UINT64_C(1) << __builtin_ctz(census->lanes[at]) |
-               UINT64_C(1) << (SLICE_ROWS - __builtin_clz(census->lanes[at]));
-  for (int cut = 1; cut < census->rows; cut++) {
-    const int cost = edges >> cut & 1 ? cost_with_cut(census, cut, half_stored) : least;
-    if (cost >= least) continue;
-    least = cost;
-    best = cut;
+  for (int at = 0; at < slice->count; at++) {
+    const uint32_t lanes = slice->lanes[at];
+    if (count_lanes(lanes) <= 2) continue;
+
+    const int first = __builtin_ctz(lanes);
+    const int end = SLICE_ROWS - __builtin_clz(lanes);
+    edges |= (UINT64_C(1) << first) | (UINT64_C(1) << end);
+  }
+  return edges;
+}
+
+// How many of the slice's rows to keep. A cut must gain about a row's values to be worth a new run,
+// which no longer lines up with the vectors.
+static int best_cut(const SliceDiagonals *slice, int64_t entries, bool half_stored) {
+  const int uncut_cost = cost_of(rows_before(slice, slice->rows, half_stored));
+  int least = uncut_cost * (SLICE_ROWS - 1) / SLICE_ROWS;
+  int best = slice->rows;
+  if (least <= entries) return best; // no cut costs less than a value per entry
+
+  const uint64_t edges = diagonal_edges(slice);
+  for (int cut = 1; cut < slice->rows; cut++) {
+    if (!(edges & (UINT64_C(1) << cut))) continue;
+
+    const int cost = cost_of(rows_before(slice, cut, half_stored)) +
+                     cost_of(rows_after(slice, cut, half_stored));
+    if (cost < least) {
+      least = cost;
+      best = cut;
+    }
   }
   return best;
 }
 
+// ---- Step 3: the runs
+
 // The run that the next slice may join.
 typedef struct {
   Run run;
-  LocalIndex first; // among the chunk's rows
-  LocalIndex offset[MOST_DIAGONALS];
-  int64_t covered; // the entries on its diagonals
+  LocalIndex first;                  // among the chunk's rows
+  LocalIndex offset[MOST_DIAGONALS]; // of its groups, by shape
+  int64_t covered;                   // the entries on its diagonals
 } OpenRun;
 
 // Where a run keeps a diagonal.
 typedef struct {
-  LocalIndex offset;
-  int skew, swap; // row r's entry is in lane (r + skew) ^ swap
-  int stream, at; // its place within that stream's part of a step
-  size_t step;    // the length of that part
-  double *value;
+  LocalIndex offset; // column - row; the first member, by which places are sorted
+  int skew;          // row r's entry is in lane r + skew,
+  int swap;          // or if this is 1, in the other lane of that pair
+  int stream;
+  int within_step;    // where its values begin, among those of one step of that stream
+  size_t step_values; // how many those are
+  double *value;      // its first, in a filling
 } Place;
 
-static double *take_zeros(Writer *writer, int array, int count) {
-  double *taken = writer_take(writer, array, count);
-  return taken ? memset(taken, 0, sizeof *taken * (size_t)count) : NULL;
+// The groups' diagonals, the main one, and an end mark.
+enum { MOST_PLACES = MOST_DIAGONALS + 2 };
+
+// Lists the groups' diagonals, and counts the values that each stream has in a step.
+static int list_places(const OpenRun *open, Place *place, int step_values[GROUP_STREAMS]) {
+  int count = 0;
+  int turn = 0;
+
+  for (int shape = 0; shape < GROUP_SHAPES; shape++) {
+    for (int group = 0; group < open->run.groups[shape]; group++) {
+      const int stream = turn % GROUP_STREAMS;
+      for (int j = group_lowest(shape); j <= group_highest(shape); j++) {
+        const bool shares_highest = j < group_first_stored(shape);
+        const int stored_as = shares_highest ? group_highest(shape) : j;
+        const int position = stored_as - group_first_stored(shape);
+        place[count++] = (Place){.offset = open->offset[turn] + j,
+                                 .skew = j,
+                                 .swap = shares_highest,
+                                 .stream = stream,
+                                 .within_step = step_values[stream] + position * LANE_STEP};
+      }
+      step_values[stream] += group_stored(shape) * LANE_STEP;
+      turn++;
+    }
+  }
+  return count;
 }
 
-// Takes the run's values. Returns the number of places, which are followed by one that ends every
-// search.
-static int take_places(const OpenRun *open, Writer *writer, Place place[MOST_DIAGONALS + 2]) {
-  int count = 0, turn = 0, step[GROUP_STREAMS] = {0};
-  for (int shape = 0; shape < GROUP_SHAPES; shape++)
-    for (int group = 0; group < open->run.groups[shape]; group++, turn++) {
-      const int stream = turn % GROUP_STREAMS, stored = group_stored(shape);
-      for (int j = group_lowest(shape); j <= group_highest(shape); j++) {
-        const int k = j - group_lowest(shape) - (shape == GROUP_ALTERNATING), swap = k < 0;
-        place[count++] = (Place){open->offset[turn] + j, j, swap, stream,
-                                 .at = step[stream] + (swap ? stored - 1 : k) * LANE_STEP};
-      }
-      step[stream] += stored * LANE_STEP;
-    }
-  const int steps = padded_lanes(open->run.rows) / LANE_STEP;
-  double *value[GROUP_STREAMS];
+// Takes the run's values, and returns the number of places. They ascend by offset.
+static int take_places(const OpenRun *open, Writer *writer, Place place[MOST_PLACES]) {
+  int step_values[GROUP_STREAMS] = {0};
+  int count = list_places(open, place, step_values);
+
+  const int64_t steps = padded_lanes(open->run.rows) / LANE_STEP;
+  double *stream[GROUP_STREAMS];
   for (int s = 0; s < GROUP_STREAMS; s++)
-    value[s] = take_zeros(writer, CPU_OFFSETS_STREAM + s, steps * step[s]);
-  for (Place *p = place; p < place + count && writer->filling; p++) {
-    p->step = (size_t)step[p->stream];
-    p->value = value[p->stream] + p->at;
+    stream[s] = writer_take_zeros(writer, CPU_OFFSETS_STREAM + s, steps * step_values[s]);
+
+  if (writer->filling) {
+    for (int i = 0; i < count; i++) {
+      place[i].step_values = (size_t)step_values[place[i].stream];
+      place[i].value = stream[place[i].stream] + place[i].within_step;
+    }
   }
-  place[count++] = (Place){.step = LANE_STEP,
-                           .value = take_zeros(writer, CPU_OFFSETS_MAIN_DIAGONAL, open->run.rows)};
+
+  double *main_diagonal = writer_take_zeros(writer, CPU_OFFSETS_MAIN_DIAGONAL, open->run.rows);
+  place[count++] = (Place){.offset = 0, .step_values = LANE_STEP, .value = main_diagonal};
+
   qsort(place, (size_t)count, sizeof *place, ascending_int32);
-  place[count] = (Place){.offset = INT32_MAX};
+  place[count] = (Place){.offset = END_OF_OFFSETS};
   return count;
 }
 
 static void put_entry(const Place *place, int lane, double value) {
   const unsigned at = (unsigned)(lane ^ place->swap);
-  place->value[at / LANE_STEP * place->step + at % LANE_STEP] = value;
+  place->value[at / LANE_STEP * place->step_values + at % LANE_STEP] = value;
 }
 
-// An entry is left over if the run has no such diagonal, or its lane would be outside the run.
+// Searches for the place of each entry in the run's row r. An entry is left over if the run has no
+// such diagonal, or its lane would be outside the run.
+static void deal_row(const OpenRun *open, const Chunk *chunk, int r, const Place *place,
+                     Writer *writer) {
+  const Csr *csr = &chunk->rows;
+  const LocalIndex i = open->first + r;
+  const LocalIndex row = chunk->first_row + i;
+  const int lanes = padded_lanes(open->run.rows);
+
+  for (int64_t k = csr->start[i]; k < csr->start[i + 1]; k++) {
+    const LocalIndex offset = csr->column[k] - row;
+    while (place->offset < offset) place++;
+
+    const int lane = r + place->skew;
+    if (place->offset != offset || lane < 0 || lane >= lanes)
+      writer_leave(writer, row, csr->column[k], csr->value[k]);
+    else if (writer->filling)
+      put_entry(place, lane, csr->value[k]);
+  }
+}
+
 static void deal_entries(const OpenRun *open, const Chunk *chunk, Writer *writer) {
-  Place place[MOST_DIAGONALS + 2];
-  const int places = take_places(open, writer, place), rows = open->run.rows;
+  Place place[MOST_PLACES];
+  const int places = take_places(open, writer, place);
+  const int rows = open->run.rows;
   const int64_t *start = chunk->rows.start + open->first;
   const double *value = chunk->rows.value;
   const bool complete = open->covered == start[rows] - start[0];
+
   for (int r = 0; r < rows; r++) {
     const bool all_fit = complete && r >= GROUP_REACH && r + GROUP_REACH < rows;
     if (all_fit && !writer->filling) continue;
-    if (all_fit && start[r + 1] - start[r] == places) {
+
+    if (all_fit && start[r + 1] - start[r] == places) { // an entry on each diagonal, so no search
       for (int at = 0; at < places; at++)
         put_entry(&place[at], r + place[at].skew, value[start[r] + at]);
-      continue;
-    }
-    const LocalIndex row = chunk->first_row + open->first + r;
-    const Place *at = place;
-    for (int64_t k = start[r]; k < start[r + 1]; k++) {
-      const LocalIndex column = chunk->rows.column[k];
-      while (at->offset < column - row) at++;
-      const int lane = r + at->skew;
-      if (at->offset != column - row || lane < 0 || lane >= padded_lanes(rows))
-        writer_leave(writer, row, column, value[k]);
-      else if (writer->filling)
-        put_entry(at, lane, value[k]);
+    } else {
+      deal_row(open, chunk, r, place, writer);
     }
   }
 }
 
 // How many other threads have rows that the run's mirror images fall on. Each of them rereads it.
 static int rereaders(const OpenRun *open, const Chunk *chunk, int threads) {
-  const int64_t part_rows = max64(ceil_div(chunk->facts->rows, threads), CHUNK_ROWS);
+  enum { FARTHEST_COUNTED = 63 };
+  const int64_t rows = chunk->facts->rows;
+  const int64_t share_rows = max64(ceil_div(rows, threads), CHUNK_ROWS);
   const int64_t first = chunk->first_row + open->first;
-  uint64_t parts_ahead = 0;
+
+  uint64_t reached = 0; // bit n: the thread n after the run's own
   for (int group = 0; group < run_groups(&open->run); group++) {
-    const int64_t last =
-        min64(first + open->offset[group] + open->run.rows, chunk->facts->rows - 1);
-    parts_ahead |= UINT64_C(1) << min64(last / part_rows - first / part_rows, 63);
+    const int64_t last = min64(first + open->offset[group] + open->run.rows, rows - 1);
+    const int64_t threads_ahead = last / share_rows - first / share_rows;
+    reached |= UINT64_C(1) << min64(threads_ahead, FARTHEST_COUNTED);
   }
-  return __builtin_popcountll(parts_ahead >> 1);
+  return __builtin_popcountll(reached >> 1);
 }
 
-static void close_run(const OpenRun *open, const Chunk *chunk, Writer *writer) {
+static void write_run(const OpenRun *open, const Chunk *chunk, Writer *writer) {
   if (open->run.rows == 0) return;
-  const double before = counts_array_bytes(writer->kind, &writer->at);
+
+  const double bytes_before = counts_array_bytes(writer->kind, &writer->at);
   deal_entries(open, chunk, writer);
-  if (writer->kind->half_stored && writer->threads > 1)
-    writer->penalty += rereaders(open, chunk, writer->threads) *
-                       (counts_array_bytes(writer->kind, &writer->at) - before);
-  const size_t groups = (size_t)run_groups(&open->run);
+  if (writer->kind->half_stored && writer->threads > 1) {
+    const double bytes = counts_array_bytes(writer->kind, &writer->at) - bytes_before;
+    writer->penalty += rereaders(open, chunk, writer->threads) * bytes;
+  }
+
+  const int groups = run_groups(&open->run);
   Run *run = writer_take(writer, CPU_OFFSETS_RUN, 1);
-  LocalIndex *offset = writer_take(writer, CPU_OFFSETS_OFFSET, (int64_t)groups);
+  LocalIndex *offset = writer_take(writer, CPU_OFFSETS_OFFSET, groups);
   if (!writer->filling) return;
+
   *run = open->run;
-  memcpy(offset, open->offset, sizeof *offset * groups);
+  memcpy(offset, open->offset, sizeof *offset * (size_t)groups);
 }
 
-static void join_run(OpenRun *open, const Chunk *chunk, const SliceDiagonals *census,
-                     const Arrangement *slice, Writer *writer) {
-  LocalIndex offset[MOST_DIAGONALS], *next = offset;
-  for (int shape = 0; shape < GROUP_SHAPES; shape++)
-    for (int group = 0; group < slice->run.groups[shape]; group++)
-      *next++ = census->offset[slice->first_diagonal[shape][group]] - group_lowest(shape);
-  const size_t bytes = sizeof *offset * (size_t)(next - offset);
-  if (open->run.rows % SLICE_ROWS || open->run.wide_parity != slice->run.wide_parity ||
-      memcmp(open->run.groups, slice->run.groups, sizeof slice->run.groups) != 0 ||
-      memcmp(open->offset, offset, bytes) != 0) {
-    close_run(open, chunk, writer);
-    open->run = slice->run;
-    open->first = census->first;
+static bool can_join(const OpenRun *open, const Run *run, const LocalIndex *offset, size_t bytes) {
+  const bool was_cut = open->run.rows % SLICE_ROWS != 0;
+  if (was_cut || open->run.wide_parity != run->wide_parity) return false;
+
+  const bool same_shapes = memcmp(open->run.groups, run->groups, sizeof run->groups) == 0;
+  return same_shapes && memcmp(open->offset, offset, bytes) == 0;
+}
+
+static void add_slice(OpenRun *open, const Chunk *chunk, const SliceDiagonals *slice,
+                      const Arrangement *arrangement, Writer *writer) {
+  LocalIndex offset[MOST_DIAGONALS];
+  size_t groups = 0;
+  for (int shape = 0; shape < GROUP_SHAPES; shape++) {
+    for (int group = 0; group < arrangement->run.groups[shape]; group++) {
+      const int at = arrangement->first_diagonal[shape][group];
+      offset[groups++] = slice->offset[at] - group_lowest(shape);
+    }
+  }
+
+  const size_t bytes = sizeof *offset * groups;
+  if (!can_join(open, &arrangement->run, offset, bytes)) {
+    write_run(open, chunk, writer);
+    open->run = arrangement->run;
+    open->first = slice->first;
     open->covered = 0;
     memcpy(open->offset, offset, bytes);
   }
-  open->run.rows += census->rows;
-  open->covered += slice->covered;
+
+  open->run.rows += slice->rows;
+  open->covered += arrangement->covered;
 }
 
 static void lay_out(const Chunk *chunk, Writer *writer) {
   const bool half_stored = writer->kind->half_stored;
   OpenRun open = {.run = {0}};
-  SliceDiagonals census;
-  Arrangement slice;
-  for (LocalIndex first = 0; first < chunk->rows.stored_rows; first += census.rows) {
-    slice_diagonals_find(&census, chunk, first);
-    census.rows = best_cut(&census, slice_entries(&census, chunk), half_stored);
-    const Part part = first_rows(&census, census.rows, half_stored);
-    arrange(&part, &slice);
-    join_run(&open, chunk, &census, &slice, writer);
+  SliceDiagonals slice;
+  Arrangement arrangement;
+
+  for (LocalIndex first = 0; first < chunk->rows.stored_rows; first += slice.rows) {
+    slice_diagonals_find(&slice, chunk, first);
+    slice.rows = best_cut(&slice, slice_entries(&slice, chunk), half_stored);
+
+    const Candidate kept = rows_before(&slice, slice.rows, half_stored);
+    arrange(&kept, &arrangement);
+    add_slice(&open, chunk, &slice, &arrangement, writer);
   }
-  close_run(&open, chunk, writer);
-  if (chunk_is_last(chunk)) take_zeros(writer, CPU_OFFSETS_MAIN_DIAGONAL, LANE_STEP);
+  write_run(&open, chunk, writer);
+
+  if (chunk_is_last(chunk)) writer_take_zeros(writer, CPU_OFFSETS_MAIN_DIAGONAL, LANE_STEP);
 }
 
-#define GROUPS lay_out, {8, sizeof(Run), 4, 8, 8, 8, 8}, CHUNK_ROWS, .starts_with_diagonal = true
-const LayoutKind cpu_offsets_layout = {FORMAT_OFFSETS, GROUPS, .least_bytes = 8};
-const LayoutKind cpu_symmetric_layout = {FORMAT_SYMMETRIC, GROUPS, .half_stored = true,
-                                         .least_bytes = 4};
+#define ELEMENT_BYTES                                                                              \
+  {                                                                                                \
+    [CPU_OFFSETS_MAIN_DIAGONAL] = sizeof(double), [CPU_OFFSETS_RUN] = sizeof(Run),                 \
+    [CPU_OFFSETS_OFFSET] = sizeof(LocalIndex), [CPU_OFFSETS_STREAM] = sizeof(double),              \
+    [CPU_OFFSETS_STREAM + 1] = sizeof(double), [CPU_OFFSETS_STREAM + 2] = sizeof(double),          \
+    [CPU_OFFSETS_STREAM + 3] = sizeof(double)                                                      \
+  }
+
+const LayoutKind cpu_offsets_layout = {
+    .format = FORMAT_OFFSETS,
+    .lay_out = lay_out,
+    .element_bytes = ELEMENT_BYTES,
+    .chunk_rows = CHUNK_ROWS,
+    .least_bytes = 8,
+    .starts_with_diagonal = true,
+};
+
+const LayoutKind cpu_symmetric_layout = {
+    .format = FORMAT_SYMMETRIC,
+    .lay_out = lay_out,
+    .element_bytes = ELEMENT_BYTES,
+    .chunk_rows = CHUNK_ROWS,
+    .half_stored = true,
+    .least_bytes = 4,
+    .starts_with_diagonal = true,
+};

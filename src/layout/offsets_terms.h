@@ -1,4 +1,4 @@
-// Diagonals as a device reads them: one thread gathers all of one row, so that nothing is
+// Diagonals as a device reads them: one thread sums all of one row, so that nothing is
 // scattered and the order of addition is fixed. The host works out where each term's factors lie.
 // Slices with the same terms share one list, which therefore stays in cache; the coefficients
 // themselves are never shared.
@@ -17,8 +17,8 @@ typedef struct __attribute__((aligned(16))) {
 } MirrorTerm;
 
 // Mirror images come nearest first, after an empty one for the main diagonal. In a stencil each
-// then shares a batch with its original, and is read just after an earlier block brought that in.
-// Places beyond a slice's last term hold zeros, and every slice has a batch.
+// then shares a batch with its original, and is read just after an earlier thread block brought
+// that in. Places beyond a slice's last term hold zeros, and every slice has a batch.
 typedef struct __attribute__((aligned(16))) {
   LocalIndex offset[OFFSETS_BATCH];
   MirrorTerm mirror[OFFSETS_BATCH];

@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 
+// How many rows are surveyed for an estimate.
 enum { SAMPLE_ROWS = 32768 };
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
   const LayoutKind *kind;
   double array_bytes, rest_bytes;
   double cost;          // the bytes, and the layout's penalty
-  bool typical;         // the rows surveyed are about as long as the block's
+  bool typical;         // the rows surveyed are about as long as the others
   LayoutCounts *before; // as in Layout; NULL after a survey of a sample
 } Survey;
 
@@ -24,5 +25,5 @@ typedef struct {
 } Chooser;
 
 // The layout that -tier and -format ask for, or the cheapest. Raises STATUS_BAD_INPUT if the one
-// asked for cannot hold the block.
+// asked for cannot hold the diagonal block.
 Survey survey_choose(const Chooser *chooser, const SplitRows *split);

@@ -11,6 +11,19 @@ typedef struct {
   double *value;
 } Csr;
 
+enum {
+  CSR_ENTRY_BYTES = sizeof(double) + sizeof(LocalIndex),      // its value and column
+  CSR_LISTED_ROW_BYTES = sizeof(LocalIndex) + sizeof(int64_t) // its number and start
+};
+
+static inline double csr_listed_bytes(double rows, double entries) {
+  return (double)CSR_LISTED_ROW_BYTES * rows + (double)CSR_ENTRY_BYTES * entries;
+}
+
+static inline int64_t csr_row_length(const Csr *csr, LocalIndex stored_row) {
+  return csr->start[stored_row + 1] - csr->start[stored_row];
+}
+
 static inline int64_t csr_nonzeros(const Csr *csr) {
   return csr->start ? csr->start[csr->stored_rows] - csr->start[0] : 0;
 }

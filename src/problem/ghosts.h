@@ -11,8 +11,10 @@ typedef struct {
   uint64_t size;
 } Ghosts;
 
+// Passes over those that it has already.
 void ghosts_add(Ghosts *ghosts, const GlobalIndex *columns, int64_t count);
 // Puts them in ascending order, which groups them by owner.
 void ghosts_sort(Ghosts *ghosts);
+// The place in `column` of one that was added.
 LocalIndex ghosts_find(const Ghosts *ghosts, GlobalIndex column);
 void ghosts_destroy(Ghosts *ghosts);

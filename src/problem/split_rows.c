@@ -1,3 +1,5 @@
+// Two passes over a rank's rows. The first examines them, to find the ghosts and the facts of the
+// diagonal block. The second, which may be repeated, reads that a chunk at a time.
 #include "problem/split_rows.h"
 
 #include "base/error.h"
@@ -5,12 +7,18 @@
 
 #include <string.h>
 
-// One thread's part of the pass.
+// ---- Examining the rows
+
+// A thread collects this many foreign columns before it takes the lock on the ghosts.
+enum { FOREIGN_BATCH = 1024 };
+
+// What one thread has found.
 typedef struct {
-  int64_t nonzeros, longest_row;
-  uint64_t balance;
+  int64_t nonzeros;
+  int64_t longest_row;
+  uint64_t asymmetry; // the hashes above the diagonal, less those below
   RowScratch scratch;
-  GlobalIndex foreign[1024];
+  GlobalIndex foreign[FOREIGN_BATCH];
   int foreign_count;
 } Examiner;
 
@@ -20,86 +28,110 @@ static void hand_over_ghosts(SplitRows *split, Examiner *examiner) {
   examiner->foreign_count = 0;
 }
 
+// In a symmetric diagonal block, the rows that read x[i] are the columns of row i.
+static void note_readers(SplitRows *split, LocalIndex i, int64_t lowest, int64_t highest) {
+  Readers *readers = &split->readers[i / UNIT_ROWS];
+  const bool opens_unit = i % UNIT_ROWS == 0;
+  if (opens_unit || lowest < readers->first) readers->first = (LocalIndex)lowest;
+  if (highest > readers->last) readers->last = (LocalIndex)highest;
+}
+
+static void note_coupled_row(SplitRows *split, LocalIndex i, int64_t foreign_entries) {
+  split->coupled[i / SET_WORD_ROWS] |= row_set_bit(i);
+
+  Coupling *of_unit = &split->coupled_before[i / UNIT_ROWS + 1]; // summed up afterwards
+  of_unit->rows++;
+  of_unit->entries += foreign_entries;
+}
+
 static void examine_row(SplitRows *split, Examiner *examiner, LocalIndex i) {
   const RowSource source = *split->source;
   const Row row = source.row(split->source, i, &examiner->scratch);
-  int64_t foreign = 0, lowest = i, highest = i;
-  uint64_t balance = 0;
+  int64_t foreign = 0;
+  int64_t lowest = i;
+  int64_t highest = i;
+  uint64_t asymmetry = 0;
+
   for (int64_t k = 0; k < row.length; k++) {
+    // An earlier rank's column is negative, and so compares as a huge unsigned number.
     const int64_t column = row.columns[k] + (row.origin - source.first_row);
     if ((uint64_t)column < (uint64_t)i) {
-      balance -= hash_entry(column, i, row.values[k]);
+      asymmetry -= hash_entry(column, i, row.values[k]);
       lowest = min64(lowest, column);
     } else if ((uint64_t)column >= (uint64_t)source.rows) {
       foreign++;
       examiner->foreign[examiner->foreign_count++] = row.origin + row.columns[k];
-      if (examiner->foreign_count == COUNT_OF(examiner->foreign)) hand_over_ghosts(split, examiner);
+      if (examiner->foreign_count == FOREIGN_BATCH) hand_over_ghosts(split, examiner);
     } else if (column > i) {
-      balance += hash_entry(i, column, row.values[k]);
+      asymmetry += hash_entry(i, column, row.values[k]);
       highest = column;
     }
   }
-  examiner->balance += balance;
-  // In a symmetric block, the rows that read x[i] are the columns of row i.
-  Readers *readers = &split->readers[i / UNIT_ROWS];
-  *readers = (Readers){(LocalIndex)(i % UNIT_ROWS ? min64(readers->first, lowest) : lowest),
-                       (LocalIndex)max64(readers->last, highest)};
+
+  examiner->asymmetry += asymmetry;
   examiner->nonzeros += row.length - foreign;
   examiner->longest_row = max64(examiner->longest_row, row.length - foreign);
-  if (foreign == 0) return;
-  split->coupled[i / SET_WORD_ROWS] |= row_set_bit(i);
-  split->coupled_before[i / UNIT_ROWS + 1].rows++;
-  split->coupled_before[i / UNIT_ROWS + 1].entries += foreign;
+  note_readers(split, i, lowest, highest);
+  if (foreign > 0) note_coupled_row(split, i, foreign);
 }
 
+// Threads take whole units, so that no two write the same word.
 static void examine_rows(SplitRows *split) {
-  DiagonalFacts *all = &split->diagonal;
-  uint64_t balance = 0;
-#pragma omp parallel reduction(+ : balance)
+  DiagonalFacts *facts = &split->diagonal;
+  uint64_t asymmetry = 0;
+
+#pragma omp parallel reduction(+ : asymmetry)
   {
-    Examiner examiner = {.balance = 0};
+    Examiner examiner = {.asymmetry = 0};
 #pragma omp for schedule(static) nowait
-    for (LocalIndex first = 0; first < all->rows; first += UNIT_ROWS)
-      for (LocalIndex i = first; i < min64(first + UNIT_ROWS, all->rows); i++)
+    for (LocalIndex first = 0; first < facts->rows; first += UNIT_ROWS)
+      for (LocalIndex i = first; i < min64(first + UNIT_ROWS, facts->rows); i++)
         examine_row(split, &examiner, i);
+
     hand_over_ghosts(split, &examiner);
-    balance += examiner.balance;
+    asymmetry += examiner.asymmetry;
 #pragma omp critical(facts)
     {
-      all->nonzeros += examiner.nonzeros;
-      all->longest_row = max64(all->longest_row, examiner.longest_row);
+      facts->nonzeros += examiner.nonzeros;
+      facts->longest_row = max64(facts->longest_row, examiner.longest_row);
     }
   }
-  all->symmetric = balance == 0;
+  facts->symmetric = asymmetry == 0;
 }
 
-// Of an unsymmetric block's columns, only the bandwidth is known.
+// Without symmetry, all that is known of a column's readers is the bandwidth.
 static void widen_to_bandwidth(Readers *readers, LocalIndex rows) {
   int64_t bandwidth = 0;
   for (int64_t first = 0; first < rows; first += UNIT_ROWS) {
     const Readers own = readers[first / UNIT_ROWS];
-    bandwidth = max64(bandwidth, max64(first + UNIT_ROWS - own.first, own.last - first));
+    bandwidth = max64(bandwidth, first + UNIT_ROWS - own.first);
+    bandwidth = max64(bandwidth, own.last - first);
   }
+
   for (int64_t first = 0; first < rows; first += UNIT_ROWS)
     readers[first / UNIT_ROWS] =
-        (Readers){(LocalIndex)max64(first - bandwidth, 0),
-                  (LocalIndex)min64(first + UNIT_ROWS + bandwidth, rows - 1)};
+        (Readers){.first = (LocalIndex)max64(first - bandwidth, 0),
+                  .last = (LocalIndex)min64(first + UNIT_ROWS + bandwidth, rows - 1)};
 }
 
 bool split_rows_examine(SplitRows *split, const RowSource *source) {
   const int64_t units = ceil_div(source->rows, UNIT_ROWS);
-  Coupling *before = ALLOCATE(Coupling, units + 1);
-  *split = (SplitRows){source,
-                       {.rows = source->rows, .block_size = (int)max64(source->block_size, 1)},
-                       .coupled_before = before,
-                       .coupled = ALLOCATE(RowSet, row_set_words(source->rows)),
-                       .readers = ALLOCATE(Readers, units)};
+  *split = (SplitRows){
+      .source = source,
+      .diagonal = {.rows = source->rows, .block_size = (int)max64(source->block_size, 1)},
+      .coupled_before = ALLOCATE(Coupling, units + 1),
+      .coupled = ALLOCATE(RowSet, row_set_words(source->rows)),
+      .readers = ALLOCATE(Readers, units)};
+
   examine_rows(split);
   if (!split->diagonal.symmetric) widen_to_bandwidth(split->readers, source->rows);
+
   if (split->ghosts.count > LOCAL_INDEX_LIMIT)
     return error_raise(STATUS_REFUSED, "a rank needs more than the limit of %d ghost values",
                        LOCAL_INDEX_LIMIT);
   ghosts_sort(&split->ghosts);
+
+  Coupling *before = split->coupled_before;
   for (int64_t unit = 0; unit < units; unit++) {
     before[unit + 1].rows += before[unit].rows;
     before[unit + 1].entries += before[unit].entries;
@@ -114,73 +146,111 @@ void split_rows_destroy(SplitRows *split) {
   RELEASE(split->coupled_before, split->coupled, split->readers);
 }
 
+// ---- Reading a chunk
+
 static void add_off_diagonal_row(const SplitRows *split, LocalIndex i, Row row, Coupling *at) {
-  const Csr *block = &split->off_diagonal;
-  for (int64_t k = 0; k < row.length; k++) {
-    if (source_owns(split->source, row.origin + row.columns[k])) continue;
-    block->column[at->entries] = ghosts_find(&split->ghosts, row.origin + row.columns[k]);
-    block->value[at->entries++] = row.values[k];
-  }
-  block->row[at->rows++] = i;
-  block->start[at->rows] = at->entries;
-}
+  const Csr *csr = &split->off_diagonal;
 
-static void make_room(Chunk *chunk, int64_t more) {
-  Csr *csr = &chunk->rows;
-  const size_t used = (size_t)csr->start[csr->stored_rows];
-  if (used + (size_t)more < chunk->room) return;
-  const size_t room = chunk->room = 2 * (used + (size_t)more) + 1;
-  csr->column = memory_grow(csr->column, sizeof *csr->column * used, sizeof *csr->column * room);
-  csr->value = memory_grow(csr->value, sizeof *csr->value * used, sizeof *csr->value * room);
-}
-
-// Both append a row's entries from the block's column `lowest` on. This one returns how many
-// entries the block has in the row.
-static int64_t append_any_row(const RowSource *source, Row row, LocalIndex lowest, Csr *csr) {
-  int64_t end = csr->start[csr->stored_rows], owned = 0;
   for (int64_t k = 0; k < row.length; k++) {
     const GlobalIndex column = row.origin + row.columns[k];
-    owned += source_owns(source, column);
-    if (!source_owns(source, column) || column < source->first_row + lowest) continue;
-    csr->column[end] = (LocalIndex)(column - source->first_row);
-    csr->value[end++] = row.values[k];
+    if (source_owns(split->source, column)) continue;
+    csr->column[at->entries] = ghosts_find(&split->ghosts, column);
+    csr->value[at->entries] = row.values[k];
+    at->entries++;
   }
-  csr->start[++csr->stored_rows] = end;
+
+  csr->row[at->rows] = i;
+  at->rows++;
+  csr->start[at->rows] = at->entries;
+}
+
+static void make_room(Chunk *chunk, int64_t more_entries) {
+  Csr *csr = &chunk->rows;
+  const size_t used = (size_t)csr->start[csr->stored_rows];
+  const size_t needed = used + (size_t)more_entries;
+  if (needed < chunk->room) return;
+
+  const size_t room = 2 * needed + 1; // never 0, so that the arrays exist
+  csr->column = memory_grow(csr->column, sizeof *csr->column * used, sizeof *csr->column * room);
+  csr->value = memory_grow(csr->value, sizeof *csr->value * used, sizeof *csr->value * room);
+  chunk->room = room;
+}
+
+// Appends a row's entries in the diagonal block, from column `lowest` on. Returns how many it has
+// there, appended or not.
+static int64_t append_any_row(const RowSource *source, Row row, LocalIndex lowest, Csr *csr) {
+  int64_t end = csr->start[csr->stored_rows];
+  int64_t owned = 0;
+
+  for (int64_t k = 0; k < row.length; k++) {
+    const GlobalIndex column = row.origin + row.columns[k];
+    if (!source_owns(source, column)) continue;
+    owned++;
+
+    if (column < source->first_row + lowest) continue;
+    csr->column[end] = (LocalIndex)(column - source->first_row);
+    csr->value[end] = row.values[k];
+    end++;
+  }
+
+  csr->stored_rows++;
+  csr->start[csr->stored_rows] = end;
   return owned;
 }
 
-// For a row that lies within the block, and so ascends. Most keep as many as the row before.
-static int64_t append_owned_row(const RowSource *source, Row row, LocalIndex lowest, Csr *csr) {
-  const int64_t end = csr->start[csr->stored_rows], origin = row.origin - source->first_row;
-  int64_t first =
-      csr->stored_rows ? max64(row.length - (end - csr->start[csr->stored_rows - 1]), 0) : 0;
+// A quicker way for a row that has no foreign column, and so ascends.
+static void append_owned_row(const RowSource *source, Row row, LocalIndex lowest, Csr *csr) {
+  const int64_t end = csr->start[csr->stored_rows];
+  const int64_t origin = row.origin - source->first_row;
+
+  // Most rows keep as many entries as the one before, so the search for the first starts there.
+  int64_t first = 0;
+  if (csr->stored_rows > 0)
+    first = max64(row.length - csr_row_length(csr, csr->stored_rows - 1), 0);
   while (first > 0 && origin + row.columns[first - 1] >= lowest) first--;
   while (first < row.length && origin + row.columns[first] < lowest) first++;
+
   const int64_t kept = row.length - first;
   LocalIndex *restrict column = csr->column + end;
   for (int64_t k = 0; k < kept; k++) column[k] = (LocalIndex)(origin + row.columns[first + k]);
   memcpy(csr->value + end, row.values + first, sizeof *row.values * (size_t)kept);
-  csr->start[++csr->stored_rows] = end + kept;
-  return row.length;
+
+  csr->stored_rows++;
+  csr->start[csr->stored_rows] = end + kept;
+}
+
+static bool may_be_coupled(const SplitRows *split, LocalIndex i) {
+  if (!split->coupled) return true; // the rows have not been examined
+  return split->coupled[i / SET_WORD_ROWS] & row_set_bit(i);
 }
 
 void split_rows_read_chunk(const SplitRows *split, Reading reading, LocalIndex index,
                            Chunk *chunk) {
   const RowSource *source = split->source;
   const LocalIndex first = index * reading.rows;
+  const LocalIndex end = (LocalIndex)min64(first + reading.rows, source->rows);
+
   if (!chunk->rows.start) chunk->rows.start = ALLOCATE(int64_t, reading.rows + 1);
+  chunk->rows.stored_rows = 0;
   chunk->facts = &split->diagonal;
   chunk->first_row = first;
-  chunk->nonzeros = chunk->rows.stored_rows = 0;
+  chunk->nonzeros = 0;
+
   Coupling at = {0};
   if (reading.fills_off_diagonal) at = split->coupled_before[first / UNIT_ROWS];
+
   RowScratch scratch = {.next_row = 0};
-  for (LocalIndex i = first; i < min64(first + reading.rows, source->rows); i++) {
+  for (LocalIndex i = first; i < end; i++) {
     const Row row = source->row(source, i, &scratch);
-    const bool inside = split->coupled && !(split->coupled[i / SET_WORD_ROWS] & row_set_bit(i));
+    const LocalIndex lowest = reading.upper_only ? i : 0;
     make_room(chunk, row.length);
-    const int64_t owned = (inside ? append_owned_row : append_any_row)(
-        source, row, reading.upper_only ? i : 0, &chunk->rows);
+
+    int64_t owned = row.length;
+    if (may_be_coupled(split, i))
+      owned = append_any_row(source, row, lowest, &chunk->rows);
+    else
+      append_owned_row(source, row, lowest, &chunk->rows);
+
     chunk->nonzeros += owned;
     if (owned < row.length && reading.fills_off_diagonal) add_off_diagonal_row(split, i, row, &at);
   }

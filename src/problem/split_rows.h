@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-// Chunks start at multiples of this.
+// A unit is this many rows, and their elements of x and y. Chunks are made of whole units.
 enum { UNIT_ROWS = 512 };
 
 // Sums of these above and below the diagonal test symmetry in one streaming pass, where looking up
@@ -17,11 +17,13 @@ enum { UNIT_ROWS = 512 };
 static inline uint64_t hash_entry(int64_t lower_index, int64_t higher_index, double value) {
   uint64_t bits = 0;
   memcpy(&bits, &value, sizeof bits);
+
+  // The three constants are SplitMix64's.
   const uint64_t place =
       0x9e3779b97f4a7c15U * (uint64_t)lower_index + 0xbf58476d1ce4e5b9U * (uint64_t)higher_index;
   const __uint128_t product = (__uint128_t)(bits ^ 0x94d049bb133111ebU) * place;
-  return value == 0 ? 0
-                    : (uint64_t)product ^ (uint64_t)(product >> 64); // a stored zero is no entry
+  const uint64_t hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+  return value == 0 ? 0 : hash; // a stored zero is no entry
 }
 
 // What one pass over a diagonal block tells.
@@ -29,14 +31,15 @@ typedef struct {
   LocalIndex rows;
   int64_t nonzeros, longest_row;
   bool symmetric; // exactly
-  int block_size;
+  int block_size; // unknowns per mesh node
 } DiagonalFacts;
 
+// An amount of the off-diagonal block. A row that has entries there is "coupled".
 typedef struct {
   int64_t rows, entries;
 } Coupling;
 
-// The first and the last row of the block that read a unit's part of x.
+// The first and the last row of the diagonal block that read a unit of x.
 typedef struct {
   LocalIndex first, last;
 } Readers;
@@ -61,13 +64,14 @@ void split_rows_destroy(SplitRows *split);
 typedef struct {
   const DiagonalFacts *facts;
   LocalIndex first_row;
-  Csr rows;         // stored row i is row first_row + i of the block
+  Csr rows;         // stored row i is row first_row + i of the diagonal block
   int64_t nonzeros; // of these rows, whether or not all were kept
-  size_t room;
+  size_t room;      // for entries
 } Chunk;
 
+// How chunks are read.
 typedef struct {
-  LocalIndex rows; // the same in every reading into one Chunk; the block's last chunk has fewer
+  LocalIndex rows; // the same in every reading into one Chunk; the last chunk has fewer
   bool upper_only;
   bool fills_off_diagonal;
 } Reading;

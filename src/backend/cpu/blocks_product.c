@@ -1,4 +1,11 @@
-// A block's lines are read four values at a time. Lanes beyond a line's end are never stored.
+// The products of -format blocks and symmetric_blocks. I and J are mesh nodes, A_IJ is their dense
+// block, and x_J and y_I are the few elements of x and y that belong to them.
+//
+//   blocks             y_I  = sum over J of A_IJ x_J
+//   symmetric_blocks   y_I += A_II x_I + sum over J > I of A_IJ x_J,   and y_J += A_IJ' x_I
+//
+// Each has a kernel for dense blocks, and one for blocks that are single entries. A block's lines
+// (its rows or columns) are read four values at a time. Lanes beyond a line's end are never stored.
 #include "backend/cpu/cpu.h"
 
 #include "layout/blocks.h"
@@ -6,150 +13,322 @@
 typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
 typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
 
+// One line of a block, or a sum of lines. Element i is at [i / 4][i % 4].
+typedef Four Line[LARGEST_BLOCK_SIZE / 4];
+
+SPECIALISED int fours_in_line(int size) { return (size + 3) / 4; }
+
+// ---- Prefetching
+
+enum { CACHE_LINE_BYTES = 64, CACHE_LINE_VALUES = CACHE_LINE_BYTES / sizeof(double) };
+
 // AMD's cores gain if the values pass the caches by, and Intel's lose up to half. Those are fastest
-// with several pages under way, so the lines of the next four are asked for in turn. GCC drops
-// a function that only prefetches, unless it must inline it.
+// with several pages under way, so the cache lines of the next four are asked for in turn. GCC
+// drops a function that only prefetches, unless it must inline it.
 SPECIALISED void prefetch_values(const double *value) {
-#ifdef __SSE4A__
-  __builtin_prefetch(value + 384, 0, 0);
+#ifdef __SSE4A__ // only AMD has it
+  enum { VALUES_AHEAD = 384 };
+  __builtin_prefetch(value + VALUES_AHEAD, 0, 0);
 #else
-  enum { LINE = 64, PAGE = 4096, PAGES = 4, SPAN = PAGES * PAGE };
-  const uintptr_t within = (uintptr_t)value % SPAN, line = within / LINE;
-  __builtin_prefetch((const char *)value - within + SPAN + line % PAGES * PAGE +
-                     line / PAGES * LINE);
+  enum { PAGE_BYTES = 4096, PAGES = 4, SPAN_BYTES = PAGES * PAGE_BYTES };
+  const uintptr_t within_span = (uintptr_t)value % SPAN_BYTES;
+  const uintptr_t turn = within_span / CACHE_LINE_BYTES;
+  const char *next_span = (const char *)value - within_span + SPAN_BYTES;
+  __builtin_prefetch(next_span + turn % PAGES * PAGE_BYTES + turn / PAGES * CACHE_LINE_BYTES);
 #endif
 }
 
-#define EACH(i, count)                                                                             \
-  _Pragma("GCC unroll 8") for (int64_t i = 0, i##_end = (count); (i) < i##_end; (i)++)
-
-SPECIALISED void add_to(double *y, const Four *sums, int size) {
-  EACH(i, size / 2) * (Two *)(y + 2 * i) +=
-      (Two){sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]};
-  if (size % 2) y[size - 1] += sums[size / 4][size % 4 - 1];
+// One request for each cache line of a block, but none for a last value that is alone in its line.
+SPECIALISED void prefetch_beyond_block(const double *block, int size) {
+  const int cache_lines = (size * size - 1 + CACHE_LINE_VALUES - 1) / CACHE_LINE_VALUES;
+  UNROLLED for (int i = 0; i < cache_lines; i++) prefetch_values(block + i * CACHE_LINE_VALUES);
 }
 
-// The sum of a block's lines, each times one of `factors`.
-SPECIALISED void add_lines(Four *sums, const double *block, const double *factors, int size) {
-  EACH(line, size)
-  EACH(v, (size + 3) / 4) sums[v] += *(const Four *)(block + line * size + 4 * v) * factors[line];
+// For single entries. Once a row is enough, and more would slow its short loop.
+SPECIALISED void prefetch_beyond_row(const double *value, const LocalIndex *column) {
+  __builtin_prefetch(value + PREFETCH_ENTRIES);
+  __builtin_prefetch(value + PREFETCH_ENTRIES + CACHE_LINE_VALUES);
+  __builtin_prefetch(column + PREFETCH_ENTRIES);
 }
 
-SPECIALISED void multiply_own_blocks(const ChunkProduct *chunk, int size) {
-  void *const *array = chunk->layout->array;
-  const double *diagonal = array[BLOCKS_MAIN_DIAGONAL], *restrict x = chunk->x;
-  const double *inner = (const double *)array[BLOCKS_INNER] + chunk->start->array[BLOCKS_INNER];
-  double *restrict y = chunk->y;
-  for (int64_t i = chunk->rows.first, end = chunk->rows.end; i < end; i += size) {
-    EACH(r, size) y[i + r] += diagonal[i + r] * x[i + r];
-    EACH(r, size) EACH(c, size) if (c > r) {
-      y[i + r] += *inner * x[i + c];
-      y[i + c] += *inner++ * x[i + r];
+// ---- Arithmetic on one block
+
+// sum += the block's lines, each times its factor. That is A x by columns, and A' x by rows.
+SPECIALISED void add_scaled_lines(Line sum, const double *block, const double *factor, int size) {
+  UNROLLED for (int line = 0; line < size; line++) {
+    UNROLLED for (int v = 0; v < fours_in_line(size); v++) {
+      sum[v] += *(const Four *)(block + line * size + 4 * v) * factor[line];
     }
   }
 }
 
-// If `guarded`, some of the rows or their mirror images are another thread's.
-SPECIALISED void multiply_nodes(const ChunkProduct *chunk, bool half, bool guarded, int size) {
-  void *const *array = chunk->layout->array;
-  const int64_t *at = chunk->start->array, first = chunk->rows.first;
-  const BlockRowHead *head = (const BlockRowHead *)array[BLOCKS_HEAD] + at[BLOCKS_HEAD];
-  const BlockRowHead *end = head + (chunk->rows.end - first) / size;
-  const LocalIndex *column = (const LocalIndex *)array[BLOCKS_COLUMN] + at[BLOCKS_COLUMN];
-  const double *restrict value = (const double *)array[BLOCKS_VALUE] + at[BLOCKS_VALUE];
+// terms[r][c] += A[r][c] x[c], for a block stored by rows. The caller adds up each row at the end.
+SPECIALISED void add_row_terms(Line terms[], const double *block, const double *x, int size) {
+  UNROLLED for (int r = 0; r < size; r++) {
+    UNROLLED for (int v = 0; v < fours_in_line(size); v++) {
+      terms[r][v] += *(const Four *)(block + r * size + 4 * v) * *(const Four *)(x + 4 * v);
+    }
+  }
+}
+
+// y += line, in pairs, so that nothing beyond the line's end is written.
+SPECIALISED void add_line_to(double *y, const Line line, int size) {
+  UNROLLED for (int pair = 0; pair < size / 2; pair++) {
+    const int i = 2 * pair;
+    *(Two *)(y + i) += (Two){line[i / 4][i % 4], line[i / 4][i % 4 + 1]};
+  }
+
+  const int last = size - 1;
+  if (size % 2 == 1) y[last] += line[last / 4][last % 4];
+}
+
+// ---- The kernels
+
+// A chunk's share of the layout's arrays.
+typedef struct {
+  const BlockRowHead *head, *end_head;
+  const LocalIndex *column;
+  const double *value;
+} BlockRows;
+
+SPECIALISED BlockRows block_rows_of(const ChunkProduct *chunk, int size) {
+  const BlockRowHead *head = CHUNK_ARRAY(BlockRowHead, chunk, BLOCKS_HEAD);
+  const int64_t rows = (int64_t)chunk->rows.end - chunk->rows.first;
+  return (BlockRows){.head = head,
+                     .end_head = head + rows / size,
+                     .column = CHUNK_ARRAY(LocalIndex, chunk, BLOCKS_COLUMN),
+                     .value = CHUNK_ARRAY(double, chunk, BLOCKS_VALUE)};
+}
+
+// y_i = sum of a_ij x_j
+SPECIALISED void multiply_entries(const ChunkProduct *chunk) {
+  const BlockRows rows = block_rows_of(chunk, 1);
+  const LocalIndex *column = rows.column;
+  const double *restrict value = rows.value;
+  const double *restrict x = chunk->x;
+  double *restrict y = chunk->y + chunk->rows.first;
+
+  for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
+    prefetch_beyond_row(value, column);
+
+    double sum = 0;
+    for (int left = head->blocks; left > 0; left--) {
+      sum += *value * x[*column];
+      value++;
+      column++;
+    }
+    y[head->mesh_node] = sum;
+  }
+}
+
+// y_I = sum of A_IJ x_J, with blocks stored by columns
+SPECIALISED void multiply_blocks(const ChunkProduct *chunk, int size) {
+  const BlockRows rows = block_rows_of(chunk, size);
+  const LocalIndex *column = rows.column;
+  const double *restrict block = rows.value;
+  const double *restrict x = chunk->x;
+  double *restrict y = chunk->y + chunk->rows.first;
+
+  for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
+    const int64_t i = (int64_t)head->mesh_node * size;
+
+    Line sum = {{0}};
+    for (int left = head->blocks; left > 0; left--) {
+      prefetch_beyond_block(block, size);
+      __builtin_prefetch(x + column[BLOCKS_OVERREAD]);
+
+      add_scaled_lines(sum, block, x + *column, size);
+      block += (int64_t)size * size;
+      column++;
+    }
+
+    UNROLLED for (int r = 0; r < size; r++) y[i + r] = sum[r / 4][r % 4];
+  }
+}
+
+// y_I += A_II x_I, from the main diagonal and the entries above it in each mesh node's own block
+SPECIALISED void multiply_own_blocks(const ChunkProduct *chunk, int size) {
+  const double *diagonal = chunk->layout->array[BLOCKS_MAIN_DIAGONAL];
+  const double *above = CHUNK_ARRAY(double, chunk, BLOCKS_OWN_TRIANGLE);
   const double *restrict x = chunk->x;
   double *restrict y = chunk->y;
-  const RowRange owned = chunk->owned;
-  const bool own = !guarded || first >= owned.first;
-  if (half && own) multiply_own_blocks(chunk, size);
-  for (; head < end; head++) {
-    const int64_t i = first + (int64_t)head->node * size;
-    double factors[LARGEST_BLOCK_SIZE], sum = 0;
-    Four sums[LARGEST_BLOCK_SIZE][2] = {{{0}}};
-    EACH(r, size) factors[r] = x[i + r];
-    if (size == 1) { // once a row is enough, and more would slow its short loop
-      EACH(line, 2) __builtin_prefetch(value + PREFETCH_ENTRIES + 8 * line);
-      __builtin_prefetch(column + PREFETCH_ENTRIES);
-    }
-    for (int left = head->blocks; left; left--, value += (int64_t)size * size) {
-      const int64_t j = *column++;
-      const bool mirrors = half && (!guarded || (j >= owned.first && j < owned.end));
-      if (size == 1) {
-        sum += *value * x[j];
-        if (mirrors) y[j] += *value * factors[0];
-        continue;
+  const int64_t end = chunk->rows.end;
+
+  for (int64_t i = chunk->rows.first; i < end; i += size) {
+    UNROLLED for (int r = 0; r < size; r++) y[i + r] += diagonal[i + r] * x[i + r];
+
+    UNROLLED for (int r = 0; r < size; r++) {
+      UNROLLED for (int c = 0; c < size; c++) {
+        if (c <= r) continue;
+        y[i + r] += *above * x[i + c];
+        y[i + c] += *above * x[i + r];
+        above++;
       }
-      EACH(line, (size * size + 6) / 8) prefetch_values(value + 8 * line);
-      __builtin_prefetch(x + column[BLOCKS_OVERREAD - 1]);
-      if (half) __builtin_prefetch(y + column[BLOCKS_OVERREAD - 1], 1);
-      if (!half) add_lines(sums[0], value, x + j, size);
-      EACH(r, half ? size : 0)
-      EACH(v, (size + 3) / 4)
-      sums[r][v] += *(const Four *)(value + r * size + 4 * v) * *(const Four *)(x + j + 4 * v);
-      Four mirror[2] = {{0}};
-      if (mirrors) add_lines(mirror, value, factors, size), add_to(y + j, mirror, size);
-    }
-    EACH(r, own ? size : 0) {
-      double total = half || size == 1 ? sum : sums[0][r / 4][r % 4];
-      EACH(c, half && size > 1 ? size : 0) total += sums[r][c / 4][c % 4];
-      y[i + r] = half ? y[i + r] + total : total;
     }
   }
 }
 
-SPECIALISED void add_nodes(const Csr *nodes, RowRange stored, const ProductCall *call, Sums *sums,
-                           int count, int size) {
-  const RowOutput to = call->output;
-  Sums own = *sums;
-  for (int64_t i = stored.first, k = nodes->start[i]; i < stored.end; i++) {
-    Four ap[2] = {{0}};
-    for (; k < nodes->start[i + 1]; k++) {
-      const double *value = nodes->value + k * size * size;
-      EACH(line, (size * size + 6) / 8) prefetch_values(value + 8 * line);
-      add_lines(ap, value, call->x + nodes->column[k], size);
+// Only a `guarded` chunk has rows or mirror images that are another thread's.
+SPECIALISED bool may_write(RowRange owned, bool guarded, int64_t row) {
+  return !guarded || (row >= owned.first && row < owned.end);
+}
+
+// A chunk that starts before the thread's rows is reread for its mirror images alone.
+SPECIALISED bool writes_own_rows(const ChunkProduct *chunk, bool guarded) {
+  return !guarded || chunk->rows.first >= chunk->owned.first;
+}
+
+// y_i += a_ii x_i + sum over j > i of a_ij x_j, and y_j += a_ij x_i
+SPECIALISED void multiply_symmetric_entries(const ChunkProduct *chunk, bool guarded) {
+  const BlockRows rows = block_rows_of(chunk, 1);
+  const LocalIndex *column = rows.column;
+  const double *restrict value = rows.value;
+  const double *restrict x = chunk->x;
+  double *restrict y = chunk->y;
+  const int64_t first_row = chunk->rows.first;
+  const RowRange owned = chunk->owned;
+  const bool own_rows = writes_own_rows(chunk, guarded);
+
+  if (own_rows) multiply_own_blocks(chunk, 1);
+
+  for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
+    const int64_t i = first_row + head->mesh_node;
+    const double x_i = x[i];
+    prefetch_beyond_row(value, column);
+
+    double sum = 0;
+    for (int left = head->blocks; left > 0; left--) {
+      const int64_t j = *column;
+      sum += *value * x[j];
+      if (may_write(owned, guarded, j)) y[j] += *value * x_i;
+      value++;
+      column++;
     }
-    EACH(r, size) {
-      const LocalIndex row = nodes->row[i] + (LocalIndex)r;
-      add_terms(own.sum, count, store_row(&to, count, row, ap[r / 4][r % 4]));
+    if (own_rows) y[i] += sum;
+  }
+}
+
+// y_I += A_II x_I + sum over J > I of A_IJ x_J, and y_J += A_IJ' x_I, with blocks stored by rows
+SPECIALISED void multiply_symmetric_blocks(const ChunkProduct *chunk, bool guarded, int size) {
+  const BlockRows rows = block_rows_of(chunk, size);
+  const LocalIndex *column = rows.column;
+  const double *restrict block = rows.value;
+  const double *restrict x = chunk->x;
+  double *restrict y = chunk->y;
+  const int64_t first_row = chunk->rows.first;
+  const RowRange owned = chunk->owned;
+  const bool own_rows = writes_own_rows(chunk, guarded);
+
+  if (own_rows) multiply_own_blocks(chunk, size);
+
+  for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
+    const int64_t i = first_row + (int64_t)head->mesh_node * size;
+    double x_i[LARGEST_BLOCK_SIZE];
+    UNROLLED for (int r = 0; r < size; r++) x_i[r] = x[i + r];
+
+    Line terms[LARGEST_BLOCK_SIZE] = {{{0}}};
+    for (int left = head->blocks; left > 0; left--) {
+      const int64_t j = *column;
+      prefetch_beyond_block(block, size);
+      __builtin_prefetch(x + column[BLOCKS_OVERREAD]);
+      __builtin_prefetch(y + column[BLOCKS_OVERREAD], 1);
+
+      add_row_terms(terms, block, x + j, size);
+      if (may_write(owned, guarded, j)) {
+        Line mirror = {{0}};
+        add_scaled_lines(mirror, block, x_i, size);
+        add_line_to(y + j, mirror, size);
+      }
+      block += (int64_t)size * size;
+      column++;
+    }
+
+    if (!own_rows) continue;
+    UNROLLED for (int r = 0; r < size; r++) {
+      double sum = 0;
+      UNROLLED for (int c = 0; c < size; c++) sum += terms[r][c / 4][c % 4];
+      y[i + r] += sum;
+    }
+  }
+}
+
+// The off-diagonal pass: y_I += sum of A_IJ x_J, where x is the ghosts, with blocks by columns
+SPECIALISED void add_block_rows(const Csr *blocks, RowRange stored, const ProductCall *call,
+                                Sums *sums, int sum_count, int size) {
+  const RowOutput output = call->output;
+  Sums own = *sums;
+
+  int64_t k = blocks->start[stored.first];
+  for (int64_t i = stored.first; i < stored.end; i++) {
+    Line sum = {{0}};
+    for (; k < blocks->start[i + 1]; k++) {
+      const double *block = blocks->value + k * size * size;
+      prefetch_beyond_block(block, size);
+      add_scaled_lines(sum, block, call->x + blocks->column[k], size);
+    }
+
+    UNROLLED for (int r = 0; r < size; r++) {
+      const Terms row_terms = store_row(&output, sum_count, blocks->row[i] + r, sum[r / 4][r % 4]);
+      add_terms(own.sum, sum_count, row_terms);
     }
   }
   *sums = own;
 }
 
-// Calls the function with the layout's unknowns a node as a last, constant argument.
-#define WITH_SIZE(size, function, ...)                                                             \
-  switch (size) {                                                                                  \
-  case 1: function(__VA_ARGS__, 1); break;                                                         \
-  case 2: function(__VA_ARGS__, 2); break;                                                         \
-  case 3: function(__VA_ARGS__, 3); break;                                                         \
-  case 4: function(__VA_ARGS__, 4); break;                                                         \
-  case 5: function(__VA_ARGS__, 5); break;                                                         \
-  case 6: function(__VA_ARGS__, 6); break;                                                         \
-  case 7: function(__VA_ARGS__, 7); break;                                                         \
-  default: function(__VA_ARGS__, 8);                                                               \
-  }
+// ---- The choice of a kernel
+
+// Calls the kernel with a block size above 1 as its last argument, and as a constant.
+#define WITH_CONSTANT_SIZE(size, kernel, ...)                                                      \
+  do {                                                                                             \
+    switch (size) {                                                                                \
+    case 2: kernel(__VA_ARGS__, 2); break;                                                         \
+    case 3: kernel(__VA_ARGS__, 3); break;                                                         \
+    case 4: kernel(__VA_ARGS__, 4); break;                                                         \
+    case 5: kernel(__VA_ARGS__, 5); break;                                                         \
+    case 6: kernel(__VA_ARGS__, 6); break;                                                         \
+    case 7: kernel(__VA_ARGS__, 7); break;                                                         \
+    default: kernel(__VA_ARGS__, LARGEST_BLOCK_SIZE);                                              \
+    }                                                                                              \
+  } while (0)
+
+void cpu_blocks_chunk(const ChunkProduct *chunk) {
+  const int size = chunk->layout->facts.block_size;
+  if (size == 1)
+    multiply_entries(chunk);
+  else
+    WITH_CONSTANT_SIZE(size, multiply_blocks, chunk);
+}
+
+static bool needs_guard(const ChunkProduct *chunk) {
+  if (chunk->rows.first < chunk->owned.first) return true;
+
+  for (LocalIndex row = chunk->rows.first; row < chunk->rows.end; row += UNIT_ROWS)
+    if (chunk->layout->readers[row / UNIT_ROWS].last >= chunk->owned.end) return true;
+  return false;
+}
+
+SPECIALISED void multiply_symmetric(const ChunkProduct *chunk, bool guarded) {
+  const int size = chunk->layout->facts.block_size;
+  if (size == 1)
+    multiply_symmetric_entries(chunk, guarded);
+  else
+    WITH_CONSTANT_SIZE(size, multiply_symmetric_blocks, chunk, guarded);
+}
+
+// Each call is compiled apart, so that most chunks test nothing.
+void cpu_symmetric_blocks_chunk(const ChunkProduct *chunk) {
+  if (needs_guard(chunk))
+    multiply_symmetric(chunk, true);
+  else
+    multiply_symmetric(chunk, false);
+}
 
 void cpu_blocks_add_rows(const OffDiagonal *off_diagonal, RowRange stored, const ProductCall *call,
                          Sums *sums) {
-  if (call->output.z) {
-    WITH_SIZE(off_diagonal->block_size, add_nodes, &off_diagonal->blocks, stored, call, sums,
-              SUM_COUNT);
-  } else {
-    WITH_SIZE(off_diagonal->block_size, add_nodes, &off_diagonal->blocks, stored, call, sums, 1);
-  }
-}
-
-void cpu_blocks_chunk(const ChunkProduct *chunk) {
-  WITH_SIZE(chunk->layout->facts.block_size, multiply_nodes, chunk, false, false);
-}
-
-void cpu_symmetric_blocks_chunk(const ChunkProduct *chunk) {
-  bool guarded = chunk->rows.first < chunk->owned.first;
-  for (LocalIndex row = chunk->rows.first; row < chunk->rows.end; row += UNIT_ROWS)
-    guarded |= chunk->layout->readers[row / UNIT_ROWS].last >= chunk->owned.end;
-  if (guarded) {
-    WITH_SIZE(chunk->layout->facts.block_size, multiply_nodes, chunk, true, true);
-  } else {
-    WITH_SIZE(chunk->layout->facts.block_size, multiply_nodes, chunk, true, false);
-  }
+  const Csr *blocks = &off_diagonal->blocks;
+  const int size = off_diagonal->block_size;
+  if (call->output.z)
+    WITH_CONSTANT_SIZE(size, add_block_rows, blocks, stored, call, sums, SUM_COUNT);
+  else
+    WITH_CONSTANT_SIZE(size, add_block_rows, blocks, stored, call, sums, 1);
 }

@@ -6,7 +6,9 @@
 #include <string.h>
 
 static bool open_host(const Options *options, int node_rank, int node_ranks, DeviceInfo *info) {
-  (void)options, (void)node_rank, (void)node_ranks;
+  (void)options;
+  (void)node_rank;
+  (void)node_ranks;
   *info = (DeviceInfo){0};
   return true;
 }
@@ -18,17 +20,22 @@ static void *allocate(MemorySpace space, size_t bytes) {
   return memory_allocate(bytes);
 }
 
-static void release(MemorySpace space, void *block) {
+static void release(MemorySpace space, void *allocation) {
   (void)space;
-  memory_release(block);
+  memory_release(allocation);
 }
 
 static void copy(Queue queue, CopyDirection direction, void *to, const void *from, size_t bytes) {
-  (void)queue, (void)direction;
+  (void)queue;
+  (void)direction;
   memcpy(to, from, bytes);
 }
 
-static void order(Queue later, Queue earlier) { (void)later, (void)earlier; }
+static void order(Queue later, Queue earlier) {
+  (void)later;
+  (void)earlier;
+}
+
 static void wait_for(Queue queue) { (void)queue; }
 
 const Backend cpu_backend = {

@@ -1,10 +1,10 @@
-// The CPU back end's parts.
+// What the files of the CPU back end share: the list of layouts, and the form of their kernels.
 #pragma once
 
 #include "backend/backend.h"
 
 // The most threads a rank may have, and the least work worth waking one for.
-enum { CPU_MAX_THREADS = 4096, CPU_ELEMENTS_A_THREAD = 4096 };
+enum { CPU_MAX_THREADS = 4096, CPU_ELEMENTS_PER_THREAD = 4096 };
 
 typedef struct {
   LocalIndex first, end;
@@ -16,10 +16,14 @@ typedef struct {
   const Layout *layout;
   const LayoutCounts *start; // of the chunk, in each array
   RowRange rows;
-  RowRange owned; // the part of y that the calling thread may write
+  RowRange owned; // the rows of y that the calling thread may write
   const double *x;
   double *y;
 } ChunkProduct;
+
+// Where the chunk starts in one of its layout's arrays.
+#define CHUNK_ARRAY(type, chunk, index)                                                            \
+  ((const type *)(chunk)->layout->array[index] + (chunk)->start->array[index])
 
 // The layouts on a CPU: -format, descriptor, kernel.
 #define CPU_LAYOUT_LIST(X)                                                                         \
@@ -39,11 +43,16 @@ CPU_LAYOUT_LIST(DECLARE_CPU_LAYOUT)
 // Once such a function is inlined, its sizes and forms are constants, and its arrays registers.
 #define SPECIALISED static inline __attribute__((always_inline))
 
+// Before a loop of up to eight turns, whose bound is such a constant.
+#define UNROLLED _Pragma("GCC unroll 8")
+
+// How far ahead of its work a kernel asks for the matrix, to hide the latency of memory.
 enum { PREFETCH_ENTRIES = 256 };
+
 // Into the second-level cache, which can have more misses under way than the first.
 static inline void prefetch_far(const void *address) { __builtin_prefetch(address, 0, 2); }
 
-// OpenMP's own `if` clause still forms a team, with an allocation and a system call.
+// OpenMP's own `if` clause still forms a team of threads, with an allocation and a system call.
 #define ON_THREADS_IF(condition, call)                                                             \
   if (condition)                                                                                   \
     _Pragma("omp parallel")(call);                                                                 \
@@ -51,7 +60,12 @@ static inline void prefetch_far(const void *address) { __builtin_prefetch(addres
     (call)
 
 // How many threads to put on this many elements.
-int cpu_team_size(int64_t elements);
+int cpu_threads_for(int64_t elements);
+
+// The same for a product, in which four nonzeros count as one element.
+static inline int cpu_threads_for_product(int64_t rows, int64_t nonzeros) {
+  return cpu_threads_for(rows + nonzeros / 4);
+}
 
 typedef struct {
   double sum[SUM_COUNT];
@@ -59,8 +73,10 @@ typedef struct {
 
 // Runs a kernel on part of its range, on the calling thread, and adds to its sums if it has any.
 void cpu_kernel_range(const KernelCall *call, int64_t first, int64_t end, Sums *sums);
-// Sets `count` totals to the parts' sums, or adds those to them.
-void cpu_add_parts(const Sums *of_parts, int parts, int count, bool add, double *totals);
+// Both total the first `count` sums of the threads' shares, in a fixed order.
+void cpu_set_totals(double *totals, int count, const Sums *share_sums, int share_count);
+void cpu_add_to_totals(double *totals, int count, const Sums *share_sums, int share_count);
+
 void cpu_kernel(const KernelCall *call);
 void cpu_pack(Queue queue, const PackCall *call);
 

@@ -1,16 +1,24 @@
+// The product of -format csr, which also serves the remainder and the off-diagonal block:
+//
+//   y[i] = sum of value[k] x[column[k]],   for k from start[i] up to start[i + 1]
 #include "backend/cpu/cpu.h"
 
 #include "layout/csr.h"
 
-enum { PREFETCH_X = 64 };
+// If x is far from the core, it is asked for this many entries beyond the current row.
+enum { PREFETCH_X_ENTRIES = 64 };
 
 // Four chains of additions, since one would be bound by the adder's latency and not by memory.
-static inline double row_sum(const Csr *csr, LocalIndex stored, const double *restrict x) {
+static inline double row_sum(const Csr *csr, LocalIndex stored_row, const double *restrict x) {
   const LocalIndex *restrict column = csr->column;
   const double *restrict value = csr->value;
-  const int64_t end = csr->start[stored + 1];
-  int64_t k = csr->start[stored];
-  double s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+  const int64_t end = csr->start[stored_row + 1];
+  int64_t k = csr->start[stored_row];
+
+  double s0 = 0;
+  double s1 = 0;
+  double s2 = 0;
+  double s3 = 0;
   for (; k + 4 <= end; k += 4) {
     __builtin_prefetch(value + k + PREFETCH_ENTRIES);
     __builtin_prefetch(column + k + PREFETCH_ENTRIES);
@@ -19,6 +27,7 @@ static inline double row_sum(const Csr *csr, LocalIndex stored, const double *re
     s2 += value[k + 2] * x[column[k + 2]];
     s3 += value[k + 3] * x[column[k + 3]];
   }
+
   if (k < end) s0 += value[k] * x[column[k]];
   if (k + 1 < end) s1 += value[k + 1] * x[column[k + 1]];
   if (k + 2 < end) s2 += value[k + 2] * x[column[k + 2]];
@@ -27,25 +36,31 @@ static inline double row_sum(const Csr *csr, LocalIndex stored, const double *re
 
 void cpu_csr_chunk(const ChunkProduct *chunk) {
   const Csr csr = csr_of_layout(chunk->layout);
+  const RowRange rows = chunk->rows;
   const double *x = chunk->x;
   double *y = chunk->y;
-  for (LocalIndex i = chunk->rows.first, end = chunk->rows.end; i < end; i++)
-    y[i] = row_sum(&csr, i, x);
+
+  for (LocalIndex i = rows.first; i < rows.end; i++) y[i] = row_sum(&csr, i, x);
 }
 
-// With a constant `count`, the sums stay in registers.
+// y += A x. With a constant `sum_count`, the sums stay in registers.
 SPECIALISED void add_rows(const Csr *csr, RowRange stored, const double *x, bool x_is_far,
-                          const RowOutput *output, int count, Sums *sums) {
-  const RowOutput to = {output->y, output->p, output->z, output->diagonal, .add = true};
+                          const RowOutput *output, int sum_count, Sums *sums) {
+  const RowOutput adding = {
+      .y = output->y, .p = output->p, .z = output->z, .diagonal = output->diagonal, .add = true};
   Sums own = *sums;
-  int64_t asked = 0;
+  int64_t asked = 0; // the entries before this have had their x asked for
+
   for (LocalIndex i = stored.first; i < stored.end; i++) {
     if (x_is_far) {
-      const int64_t next = csr->start[i + 1],
-                    until = min64(next + PREFETCH_X, csr->start[stored.end]);
-      for (asked = max64(asked, next); asked < until; asked++) prefetch_far(x + csr->column[asked]);
+      const int64_t next_row = csr->start[i + 1];
+      const int64_t until = min64(next_row + PREFETCH_X_ENTRIES, csr->start[stored.end]);
+      for (asked = max64(asked, next_row); asked < until; asked++)
+        prefetch_far(x + csr->column[asked]);
     }
-    add_terms(own.sum, count, store_row(&to, count, csr->row[i], row_sum(csr, i, x)));
+
+    const Terms row_terms = store_row(&adding, sum_count, csr->row[i], row_sum(csr, i, x));
+    add_terms(own.sum, sum_count, row_terms);
   }
   *sums = own;
 }

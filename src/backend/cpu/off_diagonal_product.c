@@ -7,8 +7,8 @@
 enum { GHOSTS_IN_CACHE = 1 << 17 };
 // Threads' shares are cut at multiples of this many stored rows.
 enum { CUT_ROWS = 32 };
-// What the pass moves: a value and a column for an entry; its number, start and y for a row.
-static const double ENTRY_BYTES = 12, ROW_BYTES = 28;
+// Beside its entries, the pass moves a row's number and start, and reads and writes its y.
+static const double ROW_BYTES = CSR_LISTED_ROW_BYTES + 2 * sizeof(double);
 
 // One thread's stored rows, of each form.
 typedef struct {
@@ -23,7 +23,7 @@ struct OffDiagonalMatrix {
 };
 
 static double bytes_before(const Csr *entries, LocalIndex stored_row) {
-  return ENTRY_BYTES * (double)entries->start[stored_row] + ROW_BYTES * stored_row;
+  return CSR_ENTRY_BYTES * (double)entries->start[stored_row] + ROW_BYTES * stored_row;
 }
 
 // Gives each thread about as many bytes.
@@ -40,9 +40,9 @@ static void cut_into_shares(OffDiagonalMatrix *matrix) {
     while (row + CUT_ROWS < rows && bytes_before(entries, row) * count < total * (i + 1))
       row += CUT_ROWS;
 
-    matrix->shares[i].entries = (RowRange){first, i + 1 < count ? row : rows};
-    matrix->shares[i].blocks = (RowRange){(LocalIndex)even_split(block_rows, count, i),
-                                          (LocalIndex)even_split(block_rows, count, i + 1)};
+    matrix->shares[i].entries = (RowRange){.first = first, .end = i + 1 < count ? row : rows};
+    matrix->shares[i].blocks = (RowRange){.first = (LocalIndex)even_split(block_rows, count, i),
+                                          .end = (LocalIndex)even_split(block_rows, count, i + 1)};
   }
 }
 
@@ -50,7 +50,7 @@ OffDiagonalMatrix *cpu_off_diagonal_create(OffDiagonal *off_diagonal) {
   OffDiagonalMatrix *matrix = ALLOCATE(OffDiagonalMatrix, 1);
   matrix->stored = *off_diagonal;
   matrix->share_count =
-      cpu_team_size(off_diagonal->entries.stored_rows + off_diagonal->nonzeros / 4);
+      cpu_threads_for_product(off_diagonal->entries.stored_rows, off_diagonal->nonzeros);
   matrix->shares = ALLOCATE(Share, matrix->share_count);
   matrix->share_sums = ALLOCATE(Sums, matrix->share_count);
   cut_into_shares(matrix);
@@ -79,6 +79,6 @@ static void add_shares(const OffDiagonalMatrix *matrix, const ProductCall *call)
 
 void cpu_multiply_add(const OffDiagonalMatrix *matrix, const ProductCall *call) {
   ON_THREADS_IF(matrix->share_count > 1, add_shares(matrix, call));
-  cpu_add_parts(matrix->share_sums, matrix->share_count, output_sums(&call->output), true,
-                call->sums);
+  cpu_add_to_totals(call->sums, output_sums(&call->output), matrix->share_sums,
+                    matrix->share_count);
 }

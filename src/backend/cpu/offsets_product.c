@@ -1,230 +1,271 @@
-// The products of the grouped layouts. A step takes a few lanes through all of a run's groups.
-// There is a sum for each diagonal j of a group, whose lane c belongs to row c - j. The sums are
-// lined up only once a step, however many groups there are.
+// The products of -format offsets and symmetric, for the layout of layout/offsets_cpu.h.
+//
+// A group's diagonal j holds in lane c the entry a_j[c], of row c - j and column c + offset. So one
+// load of x serves all the diagonals of a group, and one update of y all their mirror images:
+//
+//   sum_j[c]      += a_j[c] x[c + offset]         for each diagonal j of each group
+//   y[c + offset] += sum over j of a_j[c] x[c - j]    for each group, if half-stored
+//   y[r]           = d[r] x[r] + sum over j of sum_j[r + j]
+//
+// A step takes a few lanes through all of a run's groups. The last line, which shifts the sums to
+// line them up with their rows, is therefore done once a step, however many groups there are.
+//
+// Clang keeps arrays in registers only if each unrolled loop has a constant bound as it stands. So
+// those loops run to the largest bound, and skip what does not apply.
 #include "backend/cpu/cpu.h"
 
+#include "backend/cpu/lanes.h"
 #include "layout/offsets_cpu.h"
 
-#if !defined(LANES) && defined(__AVX512F__)
-#define LANES 8
-#elif !defined(LANES) && defined(__AVX__)
-#define LANES 4
-#elif !defined(LANES)
-#define LANES 2
-#endif
+enum {
+  VECTORS = LANE_STEP / LANES, // in a step
+  WIDTH = 2 * GROUP_REACH + 1, // the diagonals of the widest group
+  MID = GROUP_REACH,           // diagonal j is at [MID + j] of an array of that width
+  MOST_STORED = WIDTH - 1,     // since the outer two share their lanes
+  PREFETCH_VALUES = 512        // how far ahead in its stream a value is asked for: a page
+};
 
-#if LANES == 8
-#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
-#elif LANES == 4
-#define EACH_LANE(f) f(0), f(1), f(2), f(3)
-#else
-#define EACH_LANE(f) f(0), f(1)
-#endif
-typedef double Lanes __attribute__((vector_size(8 * LANES), aligned(8)));
-#define AT(address) (*(Lanes *)(address))
-// Compilers would otherwise load it again for each use, and loads are what limits a core here.
-#define ONCE(address) (*(const volatile Lanes *)(address))
-
-// Clang keeps arrays in registers only if each of these loops has a constant bound as it stands.
-#define UNROLLED _Pragma("GCC unroll 8") for
-
-enum { VECTORS = LANE_STEP / LANES, WIDTH = 2 * GROUP_REACH + 1, MID = GROUP_REACH };
-enum { MOST_STORED = WIDTH - 1, PREFETCH_VALUES = 512 };
-
-// The lanes from `shift` on, of two vectors laid end to end.
-SPECIALISED Lanes window(Lanes first, Lanes second, int shift) {
-#define SHIFTED(l)                                                                                 \
-  ((l) + shift < LANES ? first[((l) + shift) % LANES] : second[((l) + shift) % LANES])
-  return (Lanes){EACH_LANE(SHIFTED)};
-}
-
-SPECIALISED Lanes pairs_swapped(Lanes lanes) {
-#define SWAPPED(l) lanes[(l) ^ 1]
-  return (Lanes){EACH_LANE(SWAPPED)};
-}
-
+// The constants for which a copy of the kernel is compiled.
 typedef struct {
-  bool mirrored;
-  bool guarded; // the run may reach beyond the thread's part of y
-  int reach;    // of its widest group
+  bool mirrored; // the layout is half-stored
+  bool guarded;  // the run may reach beyond the thread's rows of y
+  int reach;     // of its widest group
 } Form;
 
-// Rows, and the pointers to vectors, count from the run's first row.
+// One run's product. Rows, and the pointers to vectors, count from the run's first row.
 typedef struct {
-  int64_t rows, lanes;
-  const LocalIndex *offset[GROUP_SHAPES + 1]; // of each shape's first group
-  const double *wide; // 1 in the lanes that have an alternating group's outer diagonals
-  const double *diagonal, *x;
+  int64_t rows;
+  int64_t lanes;                              // the rows, padded to whole steps
+  const LocalIndex *offset[GROUP_SHAPES + 1]; // of each shape's first group, and then the end
+  const double *wide; // 1 in the lanes that have an alternating group's outer diagonals, else 0
+  const double *diagonal;
+  const double *x;
   double *y;
   RowRange owned;
 } RunProduct;
 
-SPECIALISED void put_in_y(const RunProduct *p, Form form, double *y, Lanes sum) {
-  const int64_t row = y - p->y;
-  if (!form.guarded || (row >= p->owned.first && row + LANES <= p->owned.end)) {
-    if (form.mirrored) sum += AT(y);
-    AT(y) = sum;
+// The next value of each stream.
+typedef const double *Streams[GROUP_STREAMS];
+
+// What a step keeps in registers for one vector of lanes c.
+typedef struct {
+  Lanes near_x[WIDTH]; // x[c - j]
+  Lanes sum[WIDTH];    // sum_j[c]
+} Registers;
+
+// y = sum, or y += sum if half-stored, in the rows that the thread owns.
+SPECIALISED void put_in_y(const RunProduct *run, Form form, double *y, Lanes sum) {
+  const int64_t row = y - run->y;
+  if (!form.guarded || (row >= run->owned.first && row + LANES <= run->owned.end)) {
+    if (form.mirrored) sum += LANES_AT(y);
+    LANES_AT(y) = sum;
     return;
   }
-  UNROLLED(int l = 0; l < LANES; l++) {
-    if (row + l >= p->owned.first && row + l < p->owned.end)
+
+  UNROLLED for (int l = 0; l < LANES; l++) {
+    if (row + l >= run->owned.first && row + l < run->owned.end)
       y[l] = form.mirrored ? y[l] + sum[l] : sum[l];
   }
 }
 
-typedef const double *Streams[GROUP_STREAMS]; // where each goes on
+// The first two equations, for one group and one vector. `x` and `y` point at element c + offset.
+SPECIALISED void multiply_group(const RunProduct *run, Form form, GroupShape shape,
+                                const double *value, const double *x, double *y, Registers *held) {
+  const bool alternating = shape == GROUP_ALTERNATING;
+  const int first_stored = MID + group_first_stored(shape);
+  const Lanes far_x = group_is_next(shape) ? held->near_x[MID] : LOAD_ONCE(x);
 
-// One vector of lanes c: x[c - j], and the sums, at [MID + j].
-typedef struct {
-  Lanes near[WIDTH], sum[WIDTH];
-} Strip;
-
-// sum_j[c] += a_j[c] x[c + offset], and the mirror image: y[c + offset] += a_j[c] x[c - j].
-SPECIALISED void multiply_group(const RunProduct *p, Form form, GroupShape shape,
-                                const double *value, const double *x, double *y, Strip *strip) {
-  const int lowest = MID + group_lowest(shape), outer = shape == GROUP_ALTERNATING;
-  const Lanes far = group_is_next(shape) ? strip->near[MID] : ONCE(x);
   Lanes mirror = {0}; // so that every form fuses the same operations, and gets the same bits
-  UNROLLED(int k = 0; k < MOST_STORED; k++) {
+  UNROLLED for (int k = 0; k < MOST_STORED; k++) {
     if (k >= group_stored(shape)) continue;
-    const int j = lowest + outer + k;
-    const Lanes a = ONCE(value + k * LANE_STEP);
-    strip->sum[j] += a * far;
-    mirror += a * strip->near[j];
-    if (!outer || j < WIDTH - 1) continue;
-    strip->sum[0] += pairs_swapped(a) * far;
-    mirror += pairs_swapped(a) * strip->near[0];
+    const int j = first_stored + k;
+    const Lanes a = LOAD_ONCE(value + k * LANE_STEP);
+    held->sum[j] += a * far_x;
+    mirror += a * held->near_x[j];
+
+    if (alternating && j == WIDTH - 1) { // the lowest diagonal lies in the highest one's gaps
+      held->sum[0] += pairs_swapped(a) * far_x;
+      mirror += pairs_swapped(a) * held->near_x[0];
+    }
   }
+
   if (group_is_next(shape))
-    strip->sum[MID] += mirror;
+    held->sum[MID] += mirror; // with an offset of 0, the mirror images fall on these very rows
   else if (form.mirrored)
-    put_in_y(p, form, y, mirror);
+    put_in_y(run, form, y, mirror);
 }
 
 // Half of the lanes of an alternating group's outer diagonals belong to the other one.
-SPECIALISED void keep_wide_lanes(const RunProduct *p, Lanes lanes[WIDTH]) {
-  lanes[0] *= AT(p->wide);
-  lanes[WIDTH - 1] *= AT(p->wide);
+SPECIALISED void keep_wide_lanes(const RunProduct *run, Lanes lanes[WIDTH]) {
+  lanes[0] *= LANES_AT(run->wide);
+  lanes[WIDTH - 1] *= LANES_AT(run->wide);
 }
 
-SPECIALISED void multiply_step(const RunProduct *p, Form form, int64_t lane, Streams stream,
-                               Strip strip[VECTORS]) {
-  static const double is_row[2 * LANE_STEP] = {1, 1, 1, 1, 1, 1, 1, 1};
-  const double *x = p->x + lane;
-  double *y = p->y + lane;
-  size_t turn = 0;
-  UNROLLED(int shape = 0; shape < GROUP_SHAPES; shape++) {
-    if (group_highest(shape) > form.reach || (group_is_next(shape) && !form.mirrored)) continue;
-    if (p->offset[shape] == p->offset[shape + 1]) continue;
-    UNROLLED(int v = 0; v < VECTORS; v++) {
-      UNROLLED(int j = 0; j < WIDTH; j++) strip[v].near[j] = AT(x + v * LANES + MID - j);
-      if (shape == GROUP_ALTERNATING) keep_wide_lanes(p, strip[v].near);
+SPECIALISED bool form_has_shape(Form form, GroupShape shape) {
+  if (group_highest(shape) > form.reach) return false;
+  return form.mirrored || !group_is_next(shape);
+}
+
+// sum_0[c] += d[c] x[c]. Lanes that are padding have read the next run's d, which is cleared.
+SPECIALISED void add_main_diagonal(const RunProduct *run, int64_t lane, Registers held[VECTORS]) {
+  static const double ones_then_zeros[2 * LANE_STEP] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+  UNROLLED for (int v = 0; v < VECTORS; v++) {
+    Lanes diagonal = LANES_AT(run->diagonal + lane + v * LANES);
+    if (lane + LANE_STEP > run->rows) {
+      const int64_t padding = run->lanes - run->rows;
+      diagonal *= LANES_AT(ones_then_zeros + padding + v * LANES);
     }
-    for (const LocalIndex *next = p->offset[shape]; next != p->offset[shape + 1]; next++) {
-      const double *far = x + *next;
-      double *mirror = y + *next;
+    held[v].sum[MID] += diagonal * LANES_AT(run->x + lane + v * LANES);
+  }
+}
+
+// Takes the LANE_STEP lanes from `lane` on through all of the run's groups.
+SPECIALISED void multiply_step(const RunProduct *run, Form form, int64_t lane, Streams stream,
+                               Registers held[VECTORS]) {
+  const double *x = run->x + lane;
+  double *y = run->y + lane;
+  size_t turn = 0;
+
+  UNROLLED for (int shape = 0; shape < GROUP_SHAPES; shape++) {
+    if (!form_has_shape(form, shape)) continue;
+    if (run->offset[shape] == run->offset[shape + 1]) continue;
+
+    UNROLLED for (int v = 0; v < VECTORS; v++) {
+      UNROLLED for (int j = 0; j < WIDTH; j++) held[v].near_x[j] =
+          LANES_AT(x + v * LANES + MID - j);
+      if (shape == GROUP_ALTERNATING) keep_wide_lanes(run, held[v].near_x);
+    }
+
+    for (const LocalIndex *offset = run->offset[shape]; offset != run->offset[shape + 1];
+         offset++) {
+      const double *far_x = x + *offset;
+      double *far_y = y + *offset;
       const double *value = stream[turn % GROUP_STREAMS];
-      stream[turn++ % GROUP_STREAMS] = value + group_stored(shape) * LANE_STEP;
+      stream[turn % GROUP_STREAMS] = value + group_stored(shape) * LANE_STEP;
+      turn++;
+
       // With so much arithmetic, the processor does not look far enough ahead by itself.
-      UNROLLED(int k = 0; k < MOST_STORED; k++) {
+      UNROLLED for (int k = 0; k < MOST_STORED; k++) {
         if (k < group_stored(shape)) prefetch_far(value + k * LANE_STEP + PREFETCH_VALUES);
       }
-      UNROLLED(int v = 0; v < VECTORS; v++) {
-        multiply_group(p, form, shape, value + v * LANES, far + v * LANES, mirror + v * LANES,
-                       &strip[v]);
+      UNROLLED for (int v = 0; v < VECTORS; v++) {
+        const int c = v * LANES;
+        multiply_group(run, form, shape, value + c, far_x + c, far_y + c, &held[v]);
       }
-      if (group_is_next(shape)) break;
+      if (group_is_next(shape)) break; // tells the compiler that a run has only one
     }
-    if (shape == GROUP_ALTERNATING)
-      UNROLLED(int v = 0; v < VECTORS; v++) keep_wide_lanes(p, strip[v].sum);
+
+    if (shape == GROUP_ALTERNATING) {
+      UNROLLED for (int v = 0; v < VECTORS; v++) keep_wide_lanes(run, held[v].sum);
+    }
   }
-  UNROLLED(int v = 0; v < VECTORS; v++) {
-    Lanes diagonal = AT(p->diagonal + lane + v * LANES);
-    if (lane + LANE_STEP > p->rows) diagonal *= AT(is_row + p->lanes - p->rows + v * LANES);
-    strip[v].sum[MID] += diagonal * AT(x + v * LANES);
-  }
+
+  add_main_diagonal(run, lane, held);
 }
 
-// A vector's rows are complete once the next vector's sums are known.
-SPECIALISED void multiply_run(const RunProduct *p, Form form, Streams stream) {
-  Strip last = {0};
+// The third equation. Row r needs lanes up to r + reach, so a vector of rows waits for the next
+// vector's sums before it is stored.
+SPECIALISED void multiply_run(const RunProduct *run, Form form, Streams stream) {
+  Registers previous = {0};
   Lanes waiting = {0};
-  for (int64_t lane = 0; lane < p->lanes; lane += LANE_STEP) {
-    Strip strip[VECTORS] = {0};
-    multiply_step(p, form, lane, stream, strip);
-    UNROLLED(int v = 0; v < VECTORS; v++) {
-      Lanes own = strip[v].sum[MID];
-      UNROLLED(int j = 1; j <= GROUP_REACH; j++) {
+
+  for (int64_t lane = 0; lane < run->lanes; lane += LANE_STEP) {
+    Registers held[VECTORS] = {0};
+    multiply_step(run, form, lane, stream, held);
+
+    UNROLLED for (int v = 0; v < VECTORS; v++) {
+      Lanes current = held[v].sum[MID];
+      UNROLLED for (int j = 1; j <= GROUP_REACH; j++) {
         if (j > form.reach) continue;
-        waiting += window(last.sum[MID + j], strip[v].sum[MID + j], j);
-        own += window(last.sum[MID - j], strip[v].sum[MID - j], LANES - j);
+        waiting += window(previous.sum[MID + j], held[v].sum[MID + j], j);
+        current += window(previous.sum[MID - j], held[v].sum[MID - j], LANES - j);
       }
-      if (lane + v > 0) put_in_y(p, form, p->y + lane + (v - 1) * LANES, waiting);
-      waiting = own;
-      last = strip[v];
+
+      const bool rows_are_waiting = lane + v > 0;
+      if (rows_are_waiting) put_in_y(run, form, run->y + lane + (v - 1) * LANES, waiting);
+      waiting = current;
+      previous = held[v];
     }
   }
-  UNROLLED(int j = 1; j <= GROUP_REACH; j++) {
-    if (j <= form.reach) waiting += window(last.sum[MID + j], (Lanes){0}, j);
+
+  UNROLLED for (int j = 1; j <= GROUP_REACH; j++) {
+    if (j <= form.reach) waiting += window(previous.sum[MID + j], (Lanes){0}, j);
   }
-  put_in_y(p, form, p->y + p->lanes - LANES, waiting);
+  put_in_y(run, form, run->y + run->lanes - LANES, waiting);
 }
 
 // Each form is a function, with the registers to itself.
-#define FORM_LIST(X)                                                                               \
-  X(0, 0, 1) X(0, 0, 2) X(0, 1, 1) X(0, 1, 2) X(1, 0, 1) X(1, 0, 2) X(1, 1, 1) X(1, 1, 2)
-#define DEFINE_FORM(mirrored, guarded, reach)                                                      \
-  static void multiply_##mirrored##guarded##reach(const RunProduct *restrict p, Streams stream) {  \
-    multiply_run(p, (Form){mirrored, guarded, reach}, stream);                                     \
+#define DEFINE_FORM(name, ...)                                                                     \
+  static void name(const RunProduct *restrict run, Streams stream) {                               \
+    multiply_run(run, (Form){__VA_ARGS__}, stream);                                                \
   }
-FORM_LIST(DEFINE_FORM)
-#define LIST_FORM(mirrored, guarded, reach)                                                        \
-  [mirrored][guarded][(reach)-1] = multiply_##mirrored##guarded##reach,
-static void (*const forms[2][2][GROUP_REACH])(const RunProduct *, Streams) = {FORM_LIST(LIST_FORM)};
+DEFINE_FORM(whole_narrow, .reach = 1)
+DEFINE_FORM(whole_wide, .reach = 2)
+DEFINE_FORM(whole_guarded_narrow, .guarded = true, .reach = 1)
+DEFINE_FORM(whole_guarded_wide, .guarded = true, .reach = 2)
+DEFINE_FORM(mirrored_narrow, .mirrored = true, .reach = 1)
+DEFINE_FORM(mirrored_wide, .mirrored = true, .reach = 2)
+DEFINE_FORM(mirrored_guarded_narrow, .mirrored = true, .guarded = true, .reach = 1)
+DEFINE_FORM(mirrored_guarded_wide, .mirrored = true, .guarded = true, .reach = 2)
+
+// By [mirrored][guarded][wide].
+static void (*const forms[2][2][2])(const RunProduct *, Streams) = {
+    {{whole_narrow, whole_wide}, {whole_guarded_narrow, whole_guarded_wide}},
+    {{mirrored_narrow, mirrored_wide}, {mirrored_guarded_narrow, mirrored_guarded_wide}}};
 
 // Whether a run before the thread's rows has mirror images among them.
-static bool reaches_owned(const RunProduct *p) {
-  for (const LocalIndex *offset = p->offset[0]; offset != p->offset[GROUP_SHAPES]; offset++)
-    if (*offset + p->lanes > p->owned.first && *offset < p->owned.end) return true;
+static bool reaches_owned(const RunProduct *run) {
+  for (const LocalIndex *offset = run->offset[0]; offset != run->offset[GROUP_SHAPES]; offset++)
+    if (*offset + run->lanes > run->owned.first && *offset < run->owned.end) return true;
   return false;
 }
 
-static void pass_over(const RunProduct *p, Streams stream) {
-  for (int shape = 0, turn = 0; shape < GROUP_SHAPES; shape++)
-    for (; p->offset[0] + turn != p->offset[shape + 1]; turn++)
-      stream[turn % GROUP_STREAMS] += group_stored(shape) * p->lanes;
+// Moves the streams past a run's values.
+static void skip_run(const RunProduct *run, Streams stream) {
+  int turn = 0;
+  for (int shape = 0; shape < GROUP_SHAPES; shape++) {
+    for (; run->offset[0] + turn != run->offset[shape + 1]; turn++)
+      stream[turn % GROUP_STREAMS] += group_stored(shape) * run->lanes;
+  }
 }
 
 static void multiply_runs(const ChunkProduct *chunk, bool mirrored) {
-  static const double alternate[LANE_STEP + 1] = {1, 0, 1, 0, 1, 0, 1, 0, 1};
-  void *const *array = chunk->layout->array;
-  const int64_t *start = chunk->start->array;
-  const Run *run = (const Run *)array[CPU_OFFSETS_RUN] + start[CPU_OFFSETS_RUN];
-  const LocalIndex *offset =
-      (const LocalIndex *)array[CPU_OFFSETS_OFFSET] + start[CPU_OFFSETS_OFFSET];
+  static const double every_other[LANE_STEP + 1] = {1, 0, 1, 0, 1, 0, 1, 0, 1};
+  const double *diagonal = chunk->layout->array[CPU_OFFSETS_MAIN_DIAGONAL];
+  const Run *run = CHUNK_ARRAY(Run, chunk, CPU_OFFSETS_RUN);
+  const LocalIndex *offset = CHUNK_ARRAY(LocalIndex, chunk, CPU_OFFSETS_OFFSET);
   Streams stream;
   for (int s = 0; s < GROUP_STREAMS; s++)
-    stream[s] = (const double *)array[CPU_OFFSETS_STREAM + s] + start[CPU_OFFSETS_STREAM + s];
-  for (LocalIndex first = chunk->rows.first; first < chunk->rows.end; first += run++->rows) {
-    RunProduct p = {run->rows,
-                    padded_lanes(run->rows),
-                    {offset},
-                    .wide = alternate + run->wide_parity,
-                    .diagonal = (const double *)array[CPU_OFFSETS_MAIN_DIAGONAL] + first,
-                    .x = chunk->x + first,
-                    .y = chunk->y + first,
-                    .owned = {chunk->owned.first - first, chunk->owned.end - first}};
-    int64_t farthest = 0;
-    UNROLLED(int shape = 0; shape < GROUP_SHAPES; shape++) {
-      p.offset[shape + 1] = offset += run->groups[shape];
-      if (mirrored && run->groups[shape]) farthest = max64(farthest, offset[-1]);
+    stream[s] = CHUNK_ARRAY(double, chunk, CPU_OFFSETS_STREAM + s);
+
+  for (LocalIndex first = chunk->rows.first; first < chunk->rows.end; run++) {
+    RunProduct product = {
+        .rows = run->rows,
+        .lanes = padded_lanes(run->rows),
+        .offset = {offset},
+        .wide = every_other + run->wide_parity,
+        .diagonal = diagonal + first,
+        .x = chunk->x + first,
+        .y = chunk->y + first,
+        .owned = {.first = chunk->owned.first - first, .end = chunk->owned.end - first}};
+
+    int64_t farthest_mirror = 0; // a shape's offsets ascend, so its last is its farthest
+    UNROLLED for (int shape = 0; shape < GROUP_SHAPES; shape++) {
+      offset += run->groups[shape];
+      product.offset[shape + 1] = offset;
+      if (mirrored && run->groups[shape] > 0) farthest_mirror = max64(farthest_mirror, offset[-1]);
     }
-    const bool guarded = p.owned.first > 0 || p.lanes + farthest > p.owned.end;
-    const bool wide = run->groups[GROUP_NEXT_TWO] || run->groups[GROUP_ALTERNATING];
-    if (p.owned.first > 0 && !reaches_owned(&p))
-      pass_over(&p, stream);
+
+    const bool reread = product.owned.first > 0;
+    const bool guarded = reread || product.lanes + farthest_mirror > product.owned.end;
+    const bool wide = run->groups[GROUP_NEXT_TWO] > 0 || run->groups[GROUP_ALTERNATING] > 0;
+    if (reread && !reaches_owned(&product))
+      skip_run(&product, stream);
     else
-      forms[mirrored][guarded][wide](&p, stream);
+      forms[mirrored][guarded][wide](&product, stream);
+
+    first += run->rows;
   }
 }
 

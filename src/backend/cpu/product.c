@@ -1,6 +1,13 @@
-// One sweep over the diagonal block, in chunks small enough to stay in cache. Around each chunk's
-// product go whatever else the sweep carries: CG's direction update just before x is read, the
-// sums behind it, and a poll of the messages in flight.
+// y = A x on the diagonal block, as one sweep in chunks small enough to stay in cache. Each thread
+// has a share of the rows, and for each of its chunks in turn it:
+//
+//   1. updates CG's direction in the units of x that the chunk is the first to read;
+//   2. multiplies, with the layout's kernel and then by the entries left over;
+//   3. adds the chunk's rows to CG's sums;
+//   4. now and then polls the messages in flight.
+//
+// A thread writes only its own rows of y. With a half-stored layout it therefore rereads the
+// earlier chunks whose mirror images fall there. y is then the same for any number of threads.
 #include "backend/cpu/cpu.h"
 
 #include "base/memory.h"
@@ -13,7 +20,10 @@
 // then doubles up to a limit.
 enum { FIRST_POLL_NONZEROS = 100000, POLL_DOUBLINGS = 3 };
 
-#define LISTED(format, kind, kernel) [format] = {&(kind), kernel},
+// Beside the matrix, a product moves a row's x and y.
+static const double ROW_BYTES = 2 * sizeof(double);
+
+#define LISTED(format, layout, kernel) [format] = {.kind = &(layout), .multiply = (kernel)},
 static const struct {
   const LayoutKind *kind;
   void (*multiply)(const ChunkProduct *chunk);
@@ -24,76 +34,114 @@ const LayoutKind *cpu_layout_for(Format format, Tier tier) {
   return layouts[format].kind;
 }
 
+// UNIT_ROWS elements of x and y.
 typedef struct {
-  LocalIndex reader, first_row;
+  LocalIndex first_reader; // the first row whose product needs them
+  LocalIndex first_row;
 } Unit;
 
-// A thread's range of rows, and of x and y.
+// One thread's range of rows, and of x and y.
 typedef struct {
   RowRange owned;
   Unit *units; // in the order in which the sweep first reads them
-  int unit_count, reread_count;
+  int unit_count;
   LocalIndex *reread; // the first rows of the earlier chunks whose mirror images may fall here
-  double *partial;    // for sum_chunk
-} Part;
+  int reread_count;
+  double *hidden_y; // zeros, but see sum_chunk
+} Share;
 
 struct DiagonalMatrix {
   Layout layout;
   void (*multiply)(const ChunkProduct *chunk);
-  int part_count;
-  Part *parts;
-  Sums *part_sums;
+  int share_count;
+  Share *shares;
+  Sums *share_sums;
 };
 
+// ---- Set-up
+
 // The bytes that a product moves for the rows before `row`, which starts a chunk or ends the last.
-static double cost_before(const Layout *layout, LocalIndex row) {
+static double bytes_before(const Layout *layout, LocalIndex row) {
+  const LayoutCounts *counts = &layout->before[ceil_div(row, layout->kind->chunk_rows)];
+  const double bytes = counts_array_bytes(layout->kind, counts) + ROW_BYTES * row;
+
   const Csr *rest = &layout->rest;
-  return counts_array_bytes(layout->kind,
-                            &layout->before[ceil_div(row, layout->kind->chunk_rows)]) +
-         16.0 * row + (rest->start ? 12.0 * (double)rest->start[csr_find_row(rest, row)] : 0);
+  if (!rest->start) return bytes;
+  return bytes + CSR_ENTRY_BYTES * (double)rest->start[csr_find_row(rest, row)];
 }
 
-static int by_reader(const void *left, const void *right) {
-  const Unit *a = left, *b = right;
-  return a->reader != b->reader ? a->reader - b->reader : a->first_row - b->first_row;
-}
+// Gives each thread whole chunks, of about as many bytes.
+static void cut_into_shares(DiagonalMatrix *matrix) {
+  const Layout *layout = &matrix->layout;
+  const LocalIndex rows = layout->facts.rows;
+  const LocalIndex chunk_rows = layout->kind->chunk_rows;
+  const int count = matrix->share_count;
+  const double total = bytes_before(layout, rows);
 
-// Each unit has its own readers, so a far entry disturbs only the two at its ends.
-static void schedule(const Layout *layout, Part *part) {
-  const RowRange owned = part->owned;
-  const LocalIndex step = layout->kind->chunk_rows;
-  part->units = ALLOCATE(Unit, ceil_div(owned.end - owned.first, UNIT_ROWS));
-  for (LocalIndex row = owned.first; row < owned.end; row += UNIT_ROWS)
-    part->units[part->unit_count++] = (Unit){layout->readers[row / UNIT_ROWS].first, row};
-  qsort(part->units, (size_t)part->unit_count, sizeof(Unit), by_reader);
-  part->partial = ALLOCATE(double, layout->coupled ? step : 0);
-  if (!layout->kind->half_stored || owned.first == owned.end) return;
-  part->reread = ALLOCATE(LocalIndex, owned.first / step);
-  for (LocalIndex row = 0; row < owned.first; row += UNIT_ROWS) {
-    if (layout->readers[row / UNIT_ROWS].last < owned.first) continue;
-    part->reread[part->reread_count++] = row -= row % step;
-    row += step - UNIT_ROWS;
+  LocalIndex row = 0;
+  for (int i = 0; i < count; i++) {
+    const LocalIndex first = row;
+    while (row + chunk_rows < rows && bytes_before(layout, row) * count < total * (i + 1))
+      row += chunk_rows;
+    matrix->shares[i].owned = (RowRange){.first = first, .end = i + 1 < count ? row : rows};
   }
 }
 
-DiagonalMatrix *cpu_diagonal_create(Layout *layout) {
-  DiagonalMatrix *matrix = ALLOCATE(DiagonalMatrix, 1);
-  matrix->layout = *layout;
-  *layout = (Layout){0};
-  layout = &matrix->layout;
-  matrix->multiply = layouts[layout->kind->format].multiply;
-  const LocalIndex rows = layout->facts.rows;
-  const LocalIndex step = layout->kind->chunk_rows;
-  const int parts = matrix->part_count = cpu_team_size(rows + layout->facts.nonzeros / 4);
-  matrix->parts = ALLOCATE(Part, parts);
-  matrix->part_sums = ALLOCATE(Sums, parts);
+static int by_first_reader(const void *left, const void *right) {
+  const Unit *a = left;
+  const Unit *b = right;
+  if (a->first_reader != b->first_reader) return a->first_reader - b->first_reader;
+  return a->first_row - b->first_row;
+}
 
-  const double total = cost_before(layout, rows);
-  for (LocalIndex part = 0, row = 0; part < parts; part++) {
-    const LocalIndex first = row;
-    while (row + step < rows && cost_before(layout, row) * parts < total * (part + 1)) row += step;
-    matrix->parts[part].owned = (RowRange){first, part + 1 < parts ? row : rows};
-    schedule(layout, &matrix->parts[part]);
+// Each unit has its own readers, so a far entry disturbs only the two at its ends.
+static void order_units(const Layout *layout, Share *share) {
+  const RowRange owned = share->owned;
+  share->unit_count = (int)ceil_div(owned.end - owned.first, UNIT_ROWS);
+  share->units = ALLOCATE(Unit, share->unit_count);
+
+  for (int i = 0; i < share->unit_count; i++) {
+    const LocalIndex row = owned.first + i * UNIT_ROWS;
+    share->units[i] =
+        (Unit){.first_reader = layout->readers[row / UNIT_ROWS].first, .first_row = row};
+  }
+  qsort(share->units, (size_t)share->unit_count, sizeof(Unit), by_first_reader);
+}
+
+// Whether the whole chunk from `first` on has mirror images in `row` or beyond.
+static bool chunk_reaches(const Layout *layout, LocalIndex first, LocalIndex row) {
+  for (LocalIndex unit = first; unit < first + layout->kind->chunk_rows; unit += UNIT_ROWS)
+    if (layout->readers[unit / UNIT_ROWS].last >= row) return true;
+  return false;
+}
+
+static void list_rereads(const Layout *layout, Share *share) {
+  const RowRange owned = share->owned;
+  const LocalIndex chunk_rows = layout->kind->chunk_rows;
+  if (owned.first == owned.end) return;
+
+  share->reread = ALLOCATE(LocalIndex, owned.first / chunk_rows);
+  for (LocalIndex first = 0; first < owned.first; first += chunk_rows)
+    if (chunk_reaches(layout, first, owned.first)) share->reread[share->reread_count++] = first;
+}
+
+DiagonalMatrix *cpu_diagonal_create(Layout *given) {
+  DiagonalMatrix *matrix = ALLOCATE(DiagonalMatrix, 1);
+  matrix->layout = *given;
+  *given = (Layout){0};
+
+  const Layout *layout = &matrix->layout;
+  matrix->multiply = layouts[layout->kind->format].multiply;
+  matrix->share_count = cpu_threads_for_product(layout->facts.rows, layout->facts.nonzeros);
+  matrix->shares = ALLOCATE(Share, matrix->share_count);
+  matrix->share_sums = ALLOCATE(Sums, matrix->share_count);
+  cut_into_shares(matrix);
+
+  for (int i = 0; i < matrix->share_count; i++) {
+    Share *share = &matrix->shares[i];
+    order_units(layout, share);
+    if (layout->coupled) share->hidden_y = ALLOCATE(double, layout->kind->chunk_rows);
+    if (layout->kind->half_stored) list_rereads(layout, share);
   }
   return matrix;
 }
@@ -101,139 +149,180 @@ DiagonalMatrix *cpu_diagonal_create(Layout *layout) {
 void cpu_diagonal_destroy(DiagonalMatrix *matrix) {
   for (int k = 0; k < LAYOUT_ARRAYS; k++) memory_release(matrix->layout.array[k]);
   layout_release_rest(&matrix->layout);
-  for (Part *part = matrix->parts; part < matrix->parts + matrix->part_count; part++)
-    RELEASE(part->units, part->reread, part->partial);
-  RELEASE(matrix->parts, matrix->part_sums, matrix);
+
+  for (int i = 0; i < matrix->share_count; i++) {
+    const Share *share = &matrix->shares[i];
+    RELEASE(share->units, share->reread, share->hidden_y);
+  }
+  RELEASE(matrix->shares, matrix->share_sums, matrix);
 }
 
-// Updates the direction in a unit if other threads read it, or if none does.
-static void update_unit(const DiagonalMatrix *matrix, const ProductCall *call, RowRange owned,
-                        LocalIndex first, bool if_shared) {
-  const Readers readers = matrix->layout.readers[first / UNIT_ROWS];
-  if ((readers.first < owned.first || readers.last >= owned.end) == if_shared)
-    cpu_kernel_range(call->direction, first, min64(first + UNIT_ROWS, owned.end), NULL);
+// ---- Step 1: the direction
+
+static bool other_threads_read(const DiagonalMatrix *matrix, RowRange owned, LocalIndex unit_row) {
+  const Readers readers = matrix->layout.readers[unit_row / UNIT_ROWS];
+  return readers.first < owned.first || readers.last >= owned.end;
 }
 
+static void update_unit(const ProductCall *call, RowRange owned, LocalIndex unit_row) {
+  cpu_kernel_range(call->direction, unit_row, min64(unit_row + UNIT_ROWS, owned.end), NULL);
+}
+
+// These cannot wait for the sweep, since another thread may get to them first.
 static void update_shared_units(const DiagonalMatrix *matrix, const ProductCall *call,
                                 RowRange owned) {
   for (LocalIndex row = owned.first; row < owned.end; row += UNIT_ROWS)
-    update_unit(matrix, call, owned, row, true);
+    if (other_threads_read(matrix, owned, row)) update_unit(call, owned, row);
 }
 
-static RowRange chunk_from(const Layout *layout, int64_t first) {
-  return (RowRange){(LocalIndex)first,
-                    (LocalIndex)min64(first + layout->kind->chunk_rows, layout->facts.rows)};
+// Makes the units from `next` on ready for the product up to `row`, and a slice further for the
+// lanes that are padding. Returns the first unit that is not ready yet.
+static int prepare_units(const DiagonalMatrix *matrix, const ProductCall *call, const Share *share,
+                         int next, int64_t row) {
+  const RowRange owned = share->owned;
+
+  for (; next < share->unit_count && share->units[next].first_reader < row + SLICE_ROWS; next++) {
+    const LocalIndex first = share->units[next].first_row;
+
+    // The update reads the y of the last sweep, so it comes before y is cleared.
+    if (call->direction && !other_threads_read(matrix, owned, first))
+      update_unit(call, owned, first);
+    if (matrix->layout.kind->half_stored) {
+      const size_t rows = (size_t)min64(UNIT_ROWS, owned.end - first);
+      memset(call->output.y + first, 0, rows * sizeof(double));
+    }
+  }
+  return next;
+}
+
+// ---- Step 2: the product
+
+static RowRange chunk_from(const Layout *layout, LocalIndex first) {
+  const int64_t end = min64((int64_t)first + layout->kind->chunk_rows, layout->facts.rows);
+  return (RowRange){.first = first, .end = (LocalIndex)end};
 }
 
 static void multiply_chunk(const DiagonalMatrix *matrix, const ProductCall *call, RowRange rows,
                            RowRange owned) {
   const Layout *layout = &matrix->layout;
-  matrix->multiply(&(ChunkProduct){.layout = layout,
-                                   .start = &layout->before[rows.first / layout->kind->chunk_rows],
-                                   .rows = rows,
-                                   .owned = owned,
-                                   .x = call->x,
-                                   .y = call->output.y});
-  if (layout->rest.stored_rows == 0 || rows.first < owned.first) return;
-  const RowRange left_over = {csr_find_row(&layout->rest, rows.first),
-                              csr_find_row(&layout->rest, rows.end)};
-  cpu_csr_add_rows(&layout->rest, left_over, call->x, false,
-                   &(RowOutput){call->output.y, .add = true}, &(Sums){{0}});
+  const ChunkProduct chunk = {.layout = layout,
+                              .start = &layout->before[rows.first / layout->kind->chunk_rows],
+                              .rows = rows,
+                              .owned = owned,
+                              .x = call->x,
+                              .y = call->output.y};
+  matrix->multiply(&chunk);
 }
 
-// Makes the units from `next` on ready for the product up to `row`, and a slice further for the
-// lanes that are padding. The direction's update comes first, since it reads the y of the last
-// sweep.
-static int prepare_units(const DiagonalMatrix *matrix, const ProductCall *call, const Part *part,
-                         int next, int64_t row) {
-  for (; next < part->unit_count && part->units[next].reader < row + SLICE_ROWS; next++) {
-    const LocalIndex first = part->units[next].first_row;
-    const size_t rows = (size_t)min64(UNIT_ROWS, part->owned.end - first);
-    if (call->direction) update_unit(matrix, call, part->owned, first, false);
-    if (matrix->layout.kind->half_stored) memset(call->output.y + first, 0, rows * sizeof(double));
-  }
-  return next;
+static void add_left_over(const Csr *rest, const ProductCall *call, RowRange rows) {
+  const RowRange stored = {.first = csr_find_row(rest, rows.first),
+                           .end = csr_find_row(rest, rows.end)};
+  const RowOutput y_alone = {.y = call->output.y, .add = true};
+  Sums unused = {{0}};
+  cpu_csr_add_rows(rest, stored, call->x, false, &y_alone, &unused);
 }
 
-static inline double *swap_values(double *restrict a, double *restrict b, int count) {
+// ---- Step 3: the sums
+
+static inline void swap_values(double *restrict a, double *restrict b, int count) {
   for (int i = 0; i < count; i++) {
     const double was = a[i];
     a[i] = b[i];
     b[i] = was;
   }
-  return b + count;
 }
 
 // Swaps the y of a chunk's coupled rows with `values`, and returns how many there are.
-static int swap_coupled(const DiagonalMatrix *matrix, const ProductCall *call, RowRange chunk,
-                        double *values) {
-  const RowSet *coupled = matrix->layout.coupled;
+static int swap_coupled(const RowSet *coupled, double *y, RowRange chunk, double *values) {
   double *next = values;
-  for (LocalIndex first = chunk.first; coupled && first < chunk.end; first += SET_WORD_ROWS) {
+
+  for (LocalIndex first = chunk.first; first < chunk.end; first += SET_WORD_ROWS) {
     RowSet left = coupled[first / SET_WORD_ROWS];
-    double *y = call->output.y + first;
-    if (left == UINT32_MAX) // as on a face of a grid
-      next = swap_values(y, next, SET_WORD_ROWS);
-    else
-      for (; left; left &= left - 1) next = swap_values(y + __builtin_ctz(left), next, 1);
+    if (left == UINT32_MAX) { // all of them, as on a face of a grid
+      swap_values(y + first, next, SET_WORD_ROWS);
+      next += SET_WORD_ROWS;
+      continue;
+    }
+
+    while (left != 0) {
+      swap_values(y + first + __builtin_ctz(left), next, 1);
+      next++;
+      left &= left - 1; // clears the lowest bit
+    }
   }
   return (int)(next - values);
 }
 
-// The kernel sees zeros for the coupled rows, which are unfinished, and leaves `partial` zeros
-// again.
+// The coupled rows are unfinished until the off-diagonal pass, which sums them itself. A test in
+// the kernel would stop its vectors, so their y is swapped with zeros while it runs.
 static void sum_chunk(const DiagonalMatrix *matrix, const ProductCall *call,
-                      const KernelCall *summing, RowRange chunk, double *partial, Sums *sums) {
-  const int hidden = swap_coupled(matrix, call, chunk, partial);
+                      const KernelCall *summing, RowRange chunk, double *hidden_y, Sums *sums) {
+  const RowSet *coupled = matrix->layout.coupled;
+  const int hidden = coupled ? swap_coupled(coupled, call->output.y, chunk, hidden_y) : 0;
   cpu_kernel_range(summing, chunk.first, chunk.end, sums);
-  if (hidden) swap_coupled(matrix, call, chunk, partial);
+  if (hidden > 0) swap_coupled(coupled, call->output.y, chunk, hidden_y);
 }
 
-static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const Part *part) {
-  const Layout *layout = &matrix->layout;
-  const RowRange owned = part->owned;
-  // Rather than let the threads before it write here, a thread rereads their rows and takes what
-  // they scatter into its part. The result is then the same for any number of threads.
-  int ready = prepare_units(matrix, call, part, 0, owned.first);
-  for (int i = 0; i < part->reread_count; i++)
-    multiply_chunk(matrix, call, chunk_from(layout, part->reread[i]), owned);
+// ---- Step 4: the polls
 
+typedef struct {
+  bool wanted;
+  int count;
+  int64_t first_gap; // in rows
+  LocalIndex last_row;
+} Polling;
+
+static void poll_if_due(Polling *polling, const ProductCall *call, LocalIndex row) {
+  const int64_t gap = polling->first_gap << min64(polling->count, POLL_DOUBLINGS);
+  if (row - polling->last_row < gap) return;
+
+  polling->wanted = call->poll(call->poll_context);
+  polling->count++;
+  polling->last_row = row;
+}
+
+// ---- The sweep
+
+static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const Share *share) {
+  const Layout *layout = &matrix->layout;
+  const RowRange owned = share->owned;
+
+  int ready = prepare_units(matrix, call, share, 0, owned.first);
+  for (int i = 0; i < share->reread_count; i++)
+    multiply_chunk(matrix, call, chunk_from(layout, share->reread[i]), owned);
+
+  // The first share falls to the calling thread, which alone may poll.
+  const int64_t row_nonzeros = 1 + layout->facts.nonzeros / max64(layout->facts.rows, 1);
+  Polling polling = {.wanted = call->poll && share == &matrix->shares[0],
+                     .first_gap = FIRST_POLL_NONZEROS / row_nonzeros,
+                     .last_row = owned.first};
   const KernelCall summing = sums_after_product(call, layout->facts.rows);
-  const int64_t poll_rows =
-      FIRST_POLL_NONZEROS / (1 + layout->facts.nonzeros / max64(layout->facts.rows, 1));
-  bool polling = part == matrix->parts && call->poll;
-  int polls = 0;
   Sums sums = {{0}};
-  for (LocalIndex first = owned.first, polled = first; first < owned.end;) {
+
+  for (LocalIndex first = owned.first; first < owned.end; first += layout->kind->chunk_rows) {
     const RowRange chunk = chunk_from(layout, first);
-    ready = prepare_units(matrix, call, part, ready, chunk.end);
+    ready = prepare_units(matrix, call, share, ready, chunk.end);
     multiply_chunk(matrix, call, chunk, owned);
-    if (call->sums) sum_chunk(matrix, call, &summing, chunk, part->partial, &sums);
-    if (polling && chunk.end - polled >= poll_rows << min64(polls, POLL_DOUBLINGS)) {
-      polls++;
-      polling = call->poll(call->poll_context);
-      polled = chunk.end;
-    }
-    first = chunk.end;
+    if (layout->rest.stored_rows > 0) add_left_over(&layout->rest, call, chunk);
+    if (call->sums) sum_chunk(matrix, call, &summing, chunk, share->hidden_y, &sums);
+    if (polling.wanted) poll_if_due(&polling, call, chunk.end);
   }
   return sums;
 }
 
-// Part 0 falls to the calling thread, which alone may poll.
-static void multiply_parts(const DiagonalMatrix *matrix, const ProductCall *call) {
-  const int parts = matrix->part_count;
-  if (call->direction && parts > 1) {
+static void multiply_shares(const DiagonalMatrix *matrix, const ProductCall *call) {
+  const int count = matrix->share_count;
+
+  if (call->direction && count > 1) {
 #pragma omp for schedule(static, 1)
-    for (int part = 0; part < parts; part++)
-      update_shared_units(matrix, call, matrix->parts[part].owned);
+    for (int i = 0; i < count; i++) update_shared_units(matrix, call, matrix->shares[i].owned);
   }
+
 #pragma omp for schedule(static, 1) nowait
-  for (int part = 0; part < parts; part++)
-    matrix->part_sums[part] = sweep(matrix, call, &matrix->parts[part]);
+  for (int i = 0; i < count; i++) matrix->share_sums[i] = sweep(matrix, call, &matrix->shares[i]);
 }
 
 void cpu_multiply(const DiagonalMatrix *matrix, const ProductCall *call) {
-  ON_THREADS_IF(matrix->part_count > 1, multiply_parts(matrix, call));
-  cpu_add_parts(matrix->part_sums, matrix->part_count, output_sums(&call->output), false,
-                call->sums);
+  ON_THREADS_IF(matrix->share_count > 1, multiply_shares(matrix, call));
+  cpu_set_totals(call->sums, output_sums(&call->output), matrix->share_sums, matrix->share_count);
 }

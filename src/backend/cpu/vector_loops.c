@@ -1,10 +1,14 @@
-// The loops around the shared kernel bodies.
+// The loops around the kernel bodies of backend/kernels.h. For each kernel, RANGE_LOOP defines
+//
+//   for i in [first, end):   sums += body(operands, i)
+//
+// in a form that compilers vectorise. cpu_kernel then gives each thread a range.
 #include "backend/cpu/cpu.h"
 
 #include <omp.h>
 
-int cpu_team_size(int64_t elements) {
-  const int64_t useful = max64(elements / CPU_ELEMENTS_A_THREAD, 1);
+int cpu_threads_for(int64_t elements) {
+  const int64_t useful = max64(elements / CPU_ELEMENTS_PER_THREAD, 1);
   return (int)min64(useful, min64(omp_get_max_threads(), CPU_MAX_THREADS));
 }
 
@@ -12,9 +16,10 @@ int cpu_team_size(int64_t elements) {
 // gives the adder independent chains.
 enum { LANES = 16 };
 
+// Runs the body on one element. `sums` is a constant, so the tests cost nothing.
 #define ADD_TERMS(body, sums, element, lane)                                                       \
   do {                                                                                             \
-    const Terms t = body(&a, element);                                                             \
+    const Terms t = body(&own, element);                                                           \
     if ((sums) > 0) sum[0][lane] += t.s0;                                                          \
     if ((sums) > 1) sum[1][lane] += t.s1;                                                          \
     if ((sums) > 2) sum[2][lane] += t.s2;                                                          \
@@ -36,25 +41,29 @@ enum { LANES = 16 };
     VECTORISED for (int lane = 0; lane < LANES; lane++) ADD_TERMS(body, sums, i + lane, lane);     \
   }
 
-// The loop stands twice so that neither copy tests for a diagonal.
+// The loop stands twice so that neither copy tests for a diagonal. No copy tests for unfinished
+// rows either: sum_chunk in product.c hides them instead.
 #define RANGE_LOOP(id, body, event, sums, flops, doubles, reads_diagonal)                          \
-  static void range_##id(const Operands *operands, int64_t i, int64_t end, Sums *totals) {         \
-    Operands a = *operands;                                                                        \
-    a.unfinished = NULL; /* a test would stop the vectors; see sum_chunk */                        \
+  static void range_##id(const Operands *operands, int64_t first, int64_t end, Sums *totals) {     \
+    Operands own = *operands;                                                                      \
+    own.unfinished = NULL;                                                                         \
     double sum[SUM_COUNT][LANES] = {{0}};                                                          \
-    if ((reads_diagonal) && a.diagonal) {                                                          \
+    int64_t i = first;                                                                             \
+                                                                                                   \
+    if ((reads_diagonal) && own.diagonal) {                                                        \
       FULL_STEPS(body, sums)                                                                       \
     } else {                                                                                       \
-      a.diagonal = NULL;                                                                           \
+      own.diagonal = NULL;                                                                         \
       FULL_STEPS(body, sums)                                                                       \
     }                                                                                              \
     for (int lane = 0; i + lane < end; lane++) ADD_TERMS(body, sums, i + lane, lane);              \
+                                                                                                   \
     for (int s = 0; s < (sums); s++)                                                               \
       for (int lane = 0; lane < LANES; lane++) totals->sum[s] += sum[s][lane];                     \
   }
 KERNEL_LIST(RANGE_LOOP)
 
-#define LOOP_ENTRY(id, body, event, sums, ...) {range_##id, sums},
+#define LOOP_ENTRY(id, body, event, count, ...) {.range = range_##id, .sums = (count)},
 static const struct {
   void (*range)(const Operands *operands, int64_t first, int64_t end, Sums *totals);
   int sums;
@@ -64,41 +73,50 @@ void cpu_kernel_range(const KernelCall *call, int64_t first, int64_t end, Sums *
   loops[call->id].range(&call->operands, first, end, sums);
 }
 
-void cpu_add_parts(const Sums *of_parts, int parts, int count, bool add, double *totals) {
-  for (int s = 0; s < count; s++) {
-    if (!add) totals[s] = 0;
-    for (int part = 0; part < parts; part++) totals[s] += of_parts[part].sum[s];
-  }
+void cpu_add_to_totals(double *totals, int count, const Sums *share_sums, int share_count) {
+  for (int s = 0; s < count; s++)
+    for (int i = 0; i < share_count; i++) totals[s] += share_sums[i].sum[s];
+}
+
+void cpu_set_totals(double *totals, int count, const Sums *share_sums, int share_count) {
+  for (int s = 0; s < count; s++) totals[s] = 0;
+  cpu_add_to_totals(totals, count, share_sums, share_count);
 }
 
 void cpu_kernel(const KernelCall *call) {
-  static Sums of_parts[CPU_MAX_THREADS];
-  const int team = cpu_team_size(call->length);
+  static Sums share_sums[CPU_MAX_THREADS];
+  const int share_count = cpu_threads_for(call->length);
   const int64_t steps = ceil_div(call->length, LANES);
-  if (team == 1) {
-    of_parts[0] = (Sums){{0}};
-    cpu_kernel_range(call, 0, call->length, of_parts);
+
+  if (share_count == 1) {
+    share_sums[0] = (Sums){{0}};
+    cpu_kernel_range(call, 0, call->length, &share_sums[0]);
   } else {
 #pragma omp parallel for schedule(static, 1)
-    for (int part = 0; part < team; part++) {
+    for (int i = 0; i < share_count; i++) {
+      const int64_t first = even_split(steps, share_count, i) * LANES;
+      const int64_t end = min64(even_split(steps, share_count, i + 1) * LANES, call->length);
       Sums own = {{0}};
-      cpu_kernel_range(call, even_split(steps, team, part) * LANES,
-                       min64(even_split(steps, team, part + 1) * LANES, call->length), &own);
-      of_parts[part] = own;
+      cpu_kernel_range(call, first, end, &own);
+      share_sums[i] = own;
     }
   }
-  cpu_add_parts(of_parts, team, loops[call->id].sums, false, call->sums);
+
+  cpu_set_totals(call->sums, loops[call->id].sums, share_sums, share_count);
 }
 
-static void pack_parts(const PackCall *call) {
+// The halo leaves before the sweep has updated the direction, so its values are worked out here.
+static void pack_elements(const PackCall *call) {
 #pragma omp for schedule(static) nowait
-  for (int64_t k = 0; k < call->count; k++)
-    call->buffer[k] = call->direction
-                          ? cg_next_direction(&call->direction->operands, call->index[k])
-                          : call->x[call->index[k]];
+  for (int64_t k = 0; k < call->count; k++) {
+    if (call->direction)
+      call->buffer[k] = cg_next_direction(&call->direction->operands, call->index[k]);
+    else
+      call->buffer[k] = call->x[call->index[k]];
+  }
 }
 
 void cpu_pack(Queue queue, const PackCall *call) {
   (void)queue;
-  ON_THREADS_IF(cpu_team_size(call->count) > 1, pack_parts(call));
+  ON_THREADS_IF(cpu_threads_for(call->count) > 1, pack_elements(call));
 }

@@ -5,6 +5,7 @@
 #include "backend/device/layout_list.h"
 #include "backend/device/split_csr.h"
 #include "layout/csr.h"
+#include "layout/cusparse_sell.h"
 
 // What a listed layout's loop is given.
 typedef struct {

@@ -1,0 +1,46 @@
+// A vector of doubles as wide as the processor's, and the two shuffles that the products need.
+#pragma once
+
+#include "backend/cpu/cpu.h"
+
+// The tests set LANES, to try every width on one machine.
+#ifndef LANES
+#if defined(__AVX512F__)
+#define LANES 8
+#elif defined(__AVX__)
+#define LANES 4
+#else
+#define LANES 2
+#endif
+#endif
+
+typedef double Lanes __attribute__((vector_size(sizeof(double) * LANES), aligned(8)));
+
+// The vector that starts at any double.
+#define LANES_AT(address) (*(Lanes *)(address))
+// Compilers would otherwise load it again for each use, and loads are what limits a core here.
+#define LOAD_ONCE(address) (*(const volatile Lanes *)(address))
+
+// A vector written out lane by lane, which GCC and Clang both turn into one shuffle.
+#if LANES == 8
+#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#elif LANES == 4
+#define EACH_LANE(f) f(0), f(1), f(2), f(3)
+#else
+#define EACH_LANE(f) f(0), f(1)
+#endif
+
+// The lanes from `shift` on, of two vectors laid end to end: abcd, efgh and 1 give bcde.
+SPECIALISED Lanes window(Lanes first, Lanes second, int shift) {
+#define SHIFTED(l)                                                                                 \
+  ((l) + shift < LANES ? first[((l) + shift) % LANES] : second[((l) + shift) % LANES])
+  return (Lanes){EACH_LANE(SHIFTED)};
+#undef SHIFTED
+}
+
+// abcd gives badc.
+SPECIALISED Lanes pairs_swapped(Lanes lanes) {
+#define SWAPPED(l) lanes[(l) ^ 1]
+  return (Lanes){EACH_LANE(SWAPPED)};
+#undef SWAPPED
+}
