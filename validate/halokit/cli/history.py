@@ -4,25 +4,71 @@ Exit status: 0 no standing loss; 1 a standing loss, bad runs that recur, or a la
 or is too old; 2 unreadable; 3 too few runs to tell.
 """
 
+import argparse
 from pathlib import Path
+from typing import List, NamedTuple, Tuple
 
 from .. import BadInput
 from ..base import junit, outputs
 from ..base.console import counted, field, say
 from ..decide import health, trends
-from ..decide.trends import LOSS, TOO_FEW, UNREADABLE, Trend, day_of, obstacle_in
+from ..decide.trends import LOSS, NO_LOSS, TOO_FEW, UNREADABLE, Trend, obstacle_in
 from ..results import results
 from .arguments import Parser, add_since_option, add_standard_options, number_in, standard_from
 
-VERDICTS = ("NO STANDING LOSS", "STANDING LOSS", "UNREADABLE FILES", "TOO FEW RUNS")
+VERDICTS = {
+    NO_LOSS: "NO STANDING LOSS",
+    LOSS: "STANDING LOSS",
+    UNREADABLE: "UNREADABLE FILES",
+    TOO_FEW: "TOO FEW RUNS",
+}
 
 
-def show(trend: Trend) -> None:
-    field("Job", trend.title)
+class History(NamedTuple):
+    """The trend of each job, and a line for each other thing that was found."""
+
+    jobs: List[Trend]
+    unreadable: List[str]
+    failed: List[str]
+    stale: List[str]
+    hosts: List[str]
+    doubts: List[str]
+
+    def outcome(self) -> Tuple[int, str]:
+        """The exit status, and the words for it."""
+        if self.unreadable:
+            return UNREADABLE, VERDICTS[UNREADABLE]
+
+        status = trends.overall_status(self.jobs, self.doubts)
+        if status != LOSS and self.failed:
+            return LOSS, "LATEST RUN FAILED"
+        if status != LOSS and self.stale:
+            return LOSS, "STALE"
+        return status, VERDICTS[status]
+
+    def junit_cases(self) -> List[junit.Case]:
+        cases = []
+        for job in self.jobs:
+            cases.append(junit.Case(job.title, "FOM", job.status(), job.verdict(), job.account))
+        for cause in self.unreadable:
+            cases.append(junit.Case("halocg", "history", UNREADABLE, cause))
+        for doubt in self.doubts:
+            cases.append(junit.Case("halocg", "history", TOO_FEW, doubt))
+        for cause in self.failed + self.stale:
+            cases.append(junit.Case("halocg", "latest run", LOSS, cause, self.hosts))
+        return cases or [junit.Case("halocg", "history", TOO_FEW, "no runs")]
+
+
+def show_job(trend: Trend) -> None:
+    latest = trend.runs[-1]
     noise = f", with {trend.fit.noise:.1%} noise" if trend.fit else ""
-    field("Runs", f"{len(trend.runs)}, the latest on {day_of(trend.runs[-1])}{noise}")
-    age = int(health.days_old(trend.runs[-1]))
-    field("Age", *[counted(age, "day")] * (age > 0))
+    field("Job", trend.title)
+    field("Runs", f"{len(trend.runs)}, the latest on {health.day_of(latest)}{noise}")
+
+    age = int(health.days_old(latest))
+    if age > 0:
+        field("Age", counted(age, "day"))
+
     for line in trend.account:
         say("  " + line)
     field("Verdict", trend.verdict())
@@ -31,7 +77,23 @@ def show(trend: Trend) -> None:
     say()
 
 
-def main() -> int:
+def show(history: History, verdict: str) -> None:
+    for trend in history.jobs:
+        show_job(trend)
+
+    field("Unreadable", *history.unreadable)
+    field("Failed", *history.failed)
+    field("Stale", *history.stale)
+    field("Host", *history.hosts)
+    field("Note", *history.doubts)
+
+    losses = [trend for trend in history.jobs if trend.since()]
+    if losses:
+        field("Note", "to accept a loss, give --since with its date, or a drift's last")
+    field("History", f"{verdict} ({counted(len(history.jobs), 'job')}, {len(losses)} with a loss)")
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = Parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="of results, subfolders included")
@@ -39,37 +101,35 @@ def main() -> int:
     add("--max-age", type=number_in(0, 1e5), metavar="DAYS", help="fail if the latest run is older")
     add("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     add_standard_options(parser)
-    arguments = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
     outputs.refuse_overlap([arguments.junit], results.files_at(arguments.folder))
+
     try:
         runs, unreadable = results.load_all(results.systems_of([arguments.folder], by_folder=False))
     except BadInput as error:
         runs, unreadable = [], [str(error)]
-    field("Left out", *(f"{run.path}: {obstacle_in(run)}" for run in runs if obstacle_in(run)))
-    jobs = trends.trends_of(runs, standard_from(arguments), arguments.since)
-    doubts = trends.doubts_about(runs)
+
+    for run in runs:
+        obstacle = obstacle_in(run)
+        if obstacle:
+            field("Left out", f"{run.path}: {obstacle}")
+
     nights = trends.dated(runs, arguments.since)
-    failed, stale = health.failures(nights), health.staleness(nights, arguments.max_age)
-    hosts = health.recurring_hosts(nights)
+    history = History(
+        jobs=trends.trends_of(runs, standard_from(arguments), arguments.since),
+        unreadable=unreadable,
+        failed=health.failures(nights),
+        stale=health.staleness(nights, arguments.max_age),
+        hosts=health.recurring_hosts(nights),
+        doubts=trends.doubts_about(runs),
+    )
     if arguments.junit:
-        cases = [junit.Case(t.title, "FOM", t.status(), t.verdict(), t.account) for t in jobs]
-        cases += [junit.Case("halocg", "history", UNREADABLE, cause) for cause in unreadable]
-        cases += [junit.Case("halocg", "history", TOO_FEW, doubt) for doubt in doubts]
-        cases += [junit.Case("halocg", "latest run", LOSS, why, hosts) for why in failed + stale]
-        junit.write(arguments.junit, cases or [junit.Case("halocg", "history", TOO_FEW, "no runs")])
-    for trend in jobs:
-        show(trend)
-    field("Unreadable", *unreadable)
-    field("Failed", *failed)
-    field("Stale", *stale)
-    field("Host", *hosts)
-    field("Note", *doubts)
-    losses = sum(bool(trend.since()) for trend in jobs)
-    if losses:
-        field("Note", "to accept a loss, give --since with its date, or a drift's last")
-    status = UNREADABLE if unreadable else trends.overall_status(jobs, doubts)
-    verdict = VERDICTS[status]
-    if (failed or stale) and status not in (UNREADABLE, LOSS):
-        status, verdict = LOSS, "LATEST RUN FAILED" if failed else "STALE"
-    field("History", f"{verdict} ({counted(len(jobs), 'job')}, {losses} with a loss)")
+        junit.write(arguments.junit, history.junit_cases())
+
+    status, verdict = history.outcome()
+    show(history, verdict)
     return status

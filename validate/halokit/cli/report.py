@@ -14,10 +14,10 @@ from ..base import outputs
 from ..base.console import counted, field
 from ..check.judgement import rules_of
 from ..check.rules import judge
-from ..decide.bids import input_of, refuse_shared_labels
+from ..decide.bid_inputs import input_of, refuse_shared_labels
 from ..report.conclusions import Analysis, analysis_of, by_date
 from ..report.page import NO_CHARTS, page
-from ..report.tables import as_csv
+from ..report.spreadsheet import runs_as_csv
 from ..results import results
 from .arguments import Parser, add_since_option, add_terms_options, terms_from
 
@@ -25,12 +25,15 @@ PAGE = "report.html"
 
 
 def find_matplotlib() -> bool:
-    """`make setup` puts it in a Python environment of the source's, or of the installation's."""
+    """If this Python lacks it, starts afresh in the environment that `make setup` put it in."""
     if importlib.util.find_spec("matplotlib"):
         return True
-    own = ROOT / ".venv"
-    if (own / "bin/python").exists() and Path(sys.prefix).resolve() != own.resolve():
-        os.execv(str(own / "bin/python"), [str(own / "bin/python"), *sys.argv])
+
+    environment = ROOT / ".venv"
+    python = environment / "bin/python"
+    already_there = Path(sys.prefix).resolve() == environment.resolve()
+    if python.exists() and not already_there:
+        os.execv(str(python), [str(python), *sys.argv])
     return False
 
 
@@ -54,6 +57,7 @@ def page_of(title: str, analysis: Analysis, charts: bool) -> str:
     if not charts:
         field("Note", NO_CHARTS)
         return page(title, analysis, None)
+
     from ..report.sections import sections  # which needs matplotlib
 
     return page(title, analysis, sections(analysis))
@@ -62,11 +66,13 @@ def page_of(title: str, analysis: Analysis, charts: bool) -> str:
 def main() -> int:
     arguments = parse_arguments()
     terms = terms_from(arguments)
+
     if arguments.output.is_dir():
         arguments.output /= PAGE
     table = arguments.csv or arguments.output.with_suffix(".csv")
     if ".json" in (arguments.output.suffix.lower(), table.suffix.lower()):
         raise BadInput("a report may not take a .json name, which could be a result's")
+
     files = results.systems_of(arguments.results, arguments.by_folder)
     written = [table] if arguments.csv_only else [table, arguments.output]
     outputs.refuse_overlap(written, [*files, *map(Path, arguments.input)])
@@ -77,6 +83,8 @@ def main() -> int:
         raise BadInput(unreadable[0])
     field("Unreadable", *unreadable)
     judgements = [judge(run, rules_of(input_of(run, terms))) for run in runs]
+
+    # The page is made before either file is written, so that a refusal leaves both as they were.
     markup = ""
     if not arguments.csv_only:
         analysis = analysis_of(judgements, unreadable, terms, arguments.since)
@@ -84,7 +92,8 @@ def main() -> int:
             bids = [run for run in runs if run.system]
             refuse_shared_labels(results.by_folder_given(arguments.results, bids))
         markup = page_of(arguments.title, analysis, charts)
-    outputs.write_whole(table, as_csv(by_date(judgements)))
+
+    outputs.write_whole(table, runs_as_csv(by_date(judgements)))
     field("Table", table)
     if markup:
         outputs.write_whole(arguments.output, markup)

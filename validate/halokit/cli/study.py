@@ -4,18 +4,21 @@ Options after -- go to halocg. To resume, or to add repeats, run it again with t
 Exit status: 0 every run is acceptable, 1 some failed, 2 the study could not start or go on.
 """
 
+import argparse
 import sys
 from pathlib import Path
+from typing import List, Tuple
 
 from ..base.console import counted, field, say
-from ..decide.comparison import slow_copies_in
+from ..decide.circumstances import slow_copies_in
 from ..study import definition
 from ..study.jobs import Job, Launching, run_study
 from ..study.summary import summarize, summarize_sweep
 from .arguments import Parser, add_standard_options, count, number_in, standard_from
 
 
-def main() -> int:
+def parse_arguments() -> Tuple[argparse.Namespace, List[str]]:
+    """Returns the study's own arguments, and those after -- for halocg."""
     parser = Parser(__doc__)
     parser.usage = "%(prog)s [OPTION...] STUDY [-- HALOCG_OPTION...]"
     add = parser.add_argument
@@ -33,25 +36,36 @@ def main() -> int:
     add("--timeout", type=number_in(1e-3, 1e7), metavar="S", help="for each run")
     add("--dry-run", action="store_true", help="print each case's command, and run nothing")
     add_standard_options(parser)
+
     words = sys.argv[1:]
     split = words.index("--") if "--" in words else len(words)
-    arguments = parser.parse_args(words[:split])
-    study = definition.load(arguments.study, words[split + 1 :], arguments.ranks)
+    return parser.parse_args(words[:split]), words[split + 1 :]
+
+
+def show_commands(study: definition.Study, jobs: List[Job]) -> None:
+    for job in jobs:
+        say(f"{job.case.name}: {job.shown()}")
+    if study.sweep_from:
+        say(f"Each also runs at smaller sizes, from -n_per_rank {study.sweep_from} up.")
+
+
+def main() -> int:
+    arguments, halocg_options = parse_arguments()
+    study = definition.load(arguments.study, halocg_options, arguments.ranks)
     cases = definition.chosen_cases(study, arguments.cases)
     folder = arguments.output or Path("results", study.name)
     repeats = arguments.repeats or study.repeats
+
     how = Launching(arguments.launcher, arguments.program, arguments.timeout)
     jobs = [Job(case, folder, how) for case in cases]
     say(f"Study {study.name}, {counted(repeats, 'run')} of each case. {study.about}".strip())
     if arguments.dry_run:
-        for job in jobs:
-            say(f"{job.case.name}: {job.shown()}")
-        if study.sweep_from:
-            say(f"Each also runs at smaller sizes, from -n_per_rank {study.sweep_from} up.")
+        show_commands(study, jobs)
         return 0
 
     jobs = run_study(jobs, folder, repeats, study.sweep_from)
     say()
+
     runs = [run for job in jobs for run in job.runs]
     if study.sweep_from:
         summarize_sweep(runs)
@@ -59,8 +73,11 @@ def main() -> int:
         summarize(cases, {job.case.name: job.runs for job in jobs}, standard_from(arguments))
     field("Note", *slow_copies_in(runs))
     say()
-    missing = repeats * len(jobs) - len(runs)
-    verdict = f"FAILED ({counted(missing, 'run')} missing; run it again to retry)"
+
     field("Results", folder)
-    field("Study", verdict if missing else "PASSED")
-    return 1 if missing else 0
+    missing = repeats * len(jobs) - len(runs)
+    if missing:
+        field("Study", f"FAILED ({counted(missing, 'run')} missing; run it again to retry)")
+        return 1
+    field("Study", "PASSED")
+    return 0

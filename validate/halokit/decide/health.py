@@ -9,7 +9,17 @@ from ..results.results import Result, Runs, grouped
 
 # A job that has not run for so long, while others have, was given up.
 RETIRED_AFTER_DAYS = 7
-LEAST_TIMES, LATEST_RUNS = 3, 30
+# Any host may be a suspect once. One that is so this often, in a month of nights, is named.
+LEAST_TIMES = 3
+LATEST_RUNS = 30
+# A clock may be this many days ahead, as one set to the wrong time zone is.
+CLOCK_ERROR_DAYS = 1
+MOST_SUSPECTS_SHOWN = 3
+
+
+def day_of(run: Result) -> str:
+    """As YYYY-MM-DD, in UTC."""
+    return str(run.get("date"))[: len("YYYY-MM-DD")]
 
 
 def days_old(run: Result) -> float:
@@ -17,41 +27,55 @@ def days_old(run: Result) -> float:
     return (now - (run.time() or now)) / datetime.timedelta(1)
 
 
+def failures_at_end(runs: Runs) -> Runs:
+    """The runs after the last one that passed."""
+    last_passed = max((at for at, run in enumerate(runs) if not run.failure()), default=-1)
+    return runs[last_passed + 1 :]
+
+
 def failures(runs: Runs) -> List[str]:
-    """Each job whose latest runs failed. `runs` are in order of date."""
+    """A line for each job whose latest runs failed. `runs` are in order of date."""
     lines = []
-    for system in grouped(runs, lambda run: run.system).values():
-        for same in grouped(system, lambda run: (run.problem(), run.get("config.tier"))).values():
-            passed = [at for at, run in enumerate(same) if not run.failure()]
-            failed = same[max(passed, default=-1) + 1 :]
-            if failed and days_old(failed[-1]) - days_old(system[-1]) < RETIRED_AFTER_DAYS:
-                since, latest = failed[0].get("date")[:10], failed[-1]
-                causes = "; ".join([str(latest.failure()), *latest.suspect_lines()[:3]])
-                lines.append(
-                    f"{counted(len(failed), 'run')} since {since}; {latest.path}: {causes}"
-                )
+    for of_system in grouped(runs, lambda run: run.system).values():
+        jobs = grouped(of_system, lambda run: (run.problem(), run.get("config.tier")))
+        for job in jobs.values():
+            failed = failures_at_end(job)
+            if not failed:
+                continue
+
+            latest = failed[-1]
+            if days_old(latest) - days_old(of_system[-1]) >= RETIRED_AFTER_DAYS:
+                continue
+
+            causes = [str(latest.failure()), *latest.suspect_lines()[:MOST_SUSPECTS_SHOWN]]
+            how_long = f"{counted(len(failed), 'run')} since {day_of(failed[0])}"
+            lines.append(f"{how_long}; {latest.path}: {'; '.join(causes)}")
     return lines
 
 
 def staleness(runs: Runs, most_days: Optional[float]) -> List[str]:
-    """A date in the future vouches for nothing."""
+    """A line for each system with no recent run. A date in the future vouches for nothing."""
+    if most_days is None:
+        return []
+
     lines = []
-    for system, same in grouped(runs, lambda run: run.system).items():
-        age = min((days_old(run) for run in same if days_old(run) > -1), default=None)
-        if most_days is not None and (age is None or age > most_days):
-            found = "is dated in the future" if age is None else f"is {age:.1f} days old"
-            lines.append(f"the latest run{f' of {system}' * bool(system)} {found}")
+    for system, of_system in grouped(runs, lambda run: run.system).items():
+        subject = f"the latest run of {system}" if system else "the latest run"
+        ages = [age for age in map(days_old, of_system) if age > -CLOCK_ERROR_DAYS]
+        if not ages:
+            lines.append(f"{subject} is dated in the future")
+        elif min(ages) > most_days:
+            lines.append(f"{subject} is {min(ages):.1f} days old")
     return lines
 
 
 def recurring_hosts(runs: Sequence[Result]) -> List[str]:
+    """A line for each host that has often been a suspect of late."""
     lines = []
-    for same in grouped(runs, lambda run: run.system).values():
-        latest = same[-LATEST_RUNS:]
+    for of_system in grouped(runs, lambda run: run.system).values():
+        latest = of_system[-LATEST_RUNS:]
         times = collections.Counter(host for run in latest for host in run.suspect_hosts())
-        lines += [
-            f"{host} was a suspect in {count} of the latest {len(latest)} runs"
-            for host, count in times.most_common()
-            if count >= LEAST_TIMES
-        ]
+        for host, count in times.most_common():
+            if count >= LEAST_TIMES:
+                lines.append(f"{host} was a suspect in {count} of the latest {len(latest)} runs")
     return lines

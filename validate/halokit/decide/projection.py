@@ -6,171 +6,66 @@ hide, and its reductions. docs/projecting.md has the method and its tests.
 
 import math
 import statistics
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .. import BadInput
 from ..base.console import counted, listed
 from ..results.results import Result, Runs, grouped
 from ..stats.noise import mean, quantile
+from .lines import DISTINCT_SIZES, Line, fitted, medians, through_origin
+from .network import AS_MEASURED, HALO, REDUCTIONS, Network, Scales, rounds_of
+from .workload import BYTES_PER_VALUE, START_VECTORS, Workload, need, workload_of
 
-MEMORY, FIXED, HALO, REDUCTIONS = "Memory traffic", "Fixed cost", "Halo not hidden", "Reductions"
-# Starting and ending a solve move about so many vectors.
-START_VECTORS = {"tuned": 10, "baseline": 8}
-# Doubts, as shares of a term: the least; for each doubling beyond what was measured; for a kernel
-# that was not measured; and for the network, at the least and for each doubling of the nodes.
-LEAST, A_DOUBLING, OTHER_KERNEL, OF_NETWORK, A_DOUBLING_OF_NODES = 0.05, 0.03, 0.12, 0.15, 0.05
-MOST_COMMUNICATION = 0.3  # in a run that is to show the memory's speed
-Point = Tuple[float, float]
+MEMORY = "Memory traffic"
+FIXED = "Fixed cost"
 
+# The interval is meant to hold the true FOM this often.
+CONFIDENCE = 0.9
+# Doubts, which add up to the interval. Each is a share of the term that it is about.
+LEAST_MEMORY_DOUBT = 0.05
+DOUBT_PER_DOUBLING_OF_SIZE = 0.03  # beyond the sizes that were measured
+DOUBT_PER_DOUBLING_OF_BANDWIDTH = 0.05  # under --scale
+DOUBT_OF_OTHER_KERNEL = 0.12
+LEAST_NETWORK_DOUBT = 0.15
+DOUBT_PER_DOUBLING_OF_NODES = 0.05  # beyond the nodes that were probed
 
-class Scales(NamedTuple):
-    """The machine to be built, against the one measured."""
-
-    bandwidth: float = 1
-    latency: float = 1
-    network: float = 1
-
-
-AS_MEASURED = Scales()
-
-
-class Line(NamedTuple):
-    start: float
-    slope: float
-
-
-class Job(NamedTuple):
-    """What the model needs of a run or a plan. Bytes are of one step, on the busiest node."""
-
-    ranks: int
-    nodes: int
-    steps: int
-    memory_bytes: float
-    on_node_bytes: float
-    off_node_bytes: float
-    reductions: float
-    hiding: float  # the share of the memory's time in which the halo travels
-    pipelined: bool
+# A run that spends more than this share waiting for the network does not show the memory's speed.
+MOST_COMMUNICATION = 0.3
+# A fixed cost above this share of a run beyond the cache is really the runs' noise.
+MOST_FIXED_COST = 0.1
+# halocg warns of a problem whose matrix and vectors take less than so many times the cache.
+LEAST_CACHES = 2
+SOLVER_VECTORS = 5
 
 
 class Projection(NamedTuple):
+    """Its fields are the keys of `projection` in the file that score reads."""
+
     fom: float
     low: float
     high: float
     unit: str
-    terms: Dict[str, float]  # seconds a step
+    terms: Dict[str, float]  # seconds per step
     explanations: Dict[str, str]
     gb_per_s_a_node: float
     assumptions: List[str]
 
 
-def need(run: Result, key: str) -> float:
-    if run.get(key) is None:
-        raise BadInput(f"{run.path} has no {key}")
-    return float(run.get(key))
+class Filling(NamedTuple):
+    """How a job fills a node."""
+
+    backend: object
+    ranks: int
+    threads: int  # per rank
 
 
-def fitted(points: Sequence[Point]) -> Line:
-    """By least relative error. Neither figure may be negative, and one x fits only the slope."""
-    weights = [y**-2 for _, y in points]
-    x0, y0 = (sum(w * p[i] for w, p in zip(weights, points)) / sum(weights) for i in (0, 1))
-    extent = sum(w * (x - x0) ** 2 for w, (x, _) in zip(weights, points))
-    if max(points)[0] > 1.3 * min(points)[0]:
-        slope = sum(w * (x - x0) * (y - y0) for w, (x, y) in zip(weights, points)) / extent
-        if 0 < slope <= y0 / x0:
-            return Line(y0 - slope * x0, slope)
-    return Line(0, statistics.median(y / x for x, y in points if x))
+class MemoryFit(NamedTuple):
+    """What the measured runs show of a node's memory."""
 
-
-def medians(points: Sequence[Point]) -> List[Point]:
-    by_x = grouped(points, lambda point: point[0])
-    return [(x, statistics.median(y for _, y in same)) for x, same in by_x.items()]
-
-
-def growth(points: Sequence[Point]) -> Line:
-    """A reduction's later rounds go further, so those beyond the probes cost as the last did."""
-    (x0, y0), (x1, y1) = sorted([(0.0, 0.0), *points])[-2:]
-    slope = min(max((y1 - y0) / (x1 - x0), 0.5 * y1 / x1), 2 * y1 / x1)
-    return Line(y1 - slope * x1, slope)
-
-
-def rounds_of(ranks: int) -> float:
-    """Of recursive doubling, which MPICH and Open MPI use for short sums."""
-    return ranks.bit_length() - 1 + 2 * bool(ranks & ranks - 1)
-
-
-def job_of(run: Result) -> Job:
-    planned, product = run.mode == "dry_run", bool(run.get("config.matmult"))
-    part, ranks, nodes = (
-        "plan." if planned else "halo.",
-        int(need(run, "config.ranks")),
-        run.nodes(),
-    )
-    steps = 1 if product else int(need(run, "config.fixed_its" if planned else "solve.iterations"))
-    halo, off_node = need(run, part + "message_bytes"), run.get(part + "off_node_bytes", 0)
-    baseline = run.get("config.tier") == "baseline"
-    if planned:
-        start = (
-            8 * START_VECTORS[run.get("config.tier")] * need(run, "problem.rows") * (not product)
-        )
-        busiest = need(run, "plan.max_rank_nonzeros") / need(run, "problem.nonzeros")
-        moved = (need(run, "plan.bytes_per_iteration") + start / steps) * busiest
-    else:
-        moved = 1e9 * need(run, "rates.gb_per_s") * need(run, "seconds.median") / steps / ranks
-    pipelined = run.get("config.ksp_type") == "pipecg"
-    classic = not pipelined and not run.get("config.ksp_cg_single_reduction")
-    sums = 3 - (run.get("config.ksp_norm_type") == "natural") if baseline and classic else 1
-    hiding = 1 if product or (classic and not baseline) else 0.7 if classic else 0.55
-    return Job(
-        ranks,
-        nodes,
-        steps,
-        moved * math.ceil(ranks / nodes),
-        (halo - off_node) / nodes,
-        run.get("plan.max_node_off_node_bytes", off_node / nodes),
-        sums * (steps + 1) / steps * (not product),
-        hiding * (run.get("config.overlap") != "off"),
-        pipelined,
-    )
-
-
-class Network:
-    """From -probe links and -probe allreduce, within one node and between nodes."""
-
-    def __init__(self, probes: Runs) -> None:
-        links: Dict[bool, List[Point]] = {False: [], True: []}
-        sums: Dict[bool, List[Point]] = {False: [], True: []}
-        for run in probes:
-            ranks, apart = int(need(run, "config.ranks")), run.nodes() > 1
-            senders = min(ranks // run.nodes(), 8) if apart else ranks // 2 * 2
-            for size, row in run.curves().get("links H H", {}).items():
-                links[apart].append((senders * size, 1e-6 * row["microseconds"]))
-            rows = run.curves().get("allreduce H H", {})
-            if rows and min(rows) <= 64:
-                sums[apart].append((rounds_of(ranks), 1e-6 * rows[min(rows)]["microseconds"]))
-        by_x = {"links": links, "allreduce": sums}
-        self.lines = {
-            (name, apart): (fitted if name == "links" else growth)(medians(points))
-            for name, kinds in by_x.items()
-            for apart, points in kinds.items()
-            if any(x for x, _ in points)
-        }
-        self.most_nodes = max((run.nodes() for run in probes), default=1)
-
-    def terms(self, job: Job, memory: float, scales: Scales = AS_MEASURED) -> Dict[str, float]:
-        inside, between = (self.lines.get(("links", apart), Line(0, 0)) for apart in (False, True))
-        halo = (inside.start + inside.slope * job.on_node_bytes) * bool(job.on_node_bytes)
-        if job.off_node_bytes:
-            wire = between.slope * job.off_node_bytes / scales.network
-            halo = max(halo, between.start * scales.latency + wire)
-        line = self.lines.get(("allreduce", job.nodes > 1), Line(0, 0))
-        sums = job.reductions * (line.start + line.slope * rounds_of(job.ranks)) * (job.ranks > 1)
-        sums *= scales.latency if job.nodes > 1 else 1
-        halo, sums = (
-            halo - job.hiding * memory,
-            sums - job.pipelined * max(job.hiding * memory, halo),
-        )
-        return {HALO: max(halo, 0), REDUCTIONS: max(sums, 0)}
+    runs: Runs
+    sizes: List[float]  # each run's bytes per step on a node
+    line: Line  # seconds per step, against those bytes
+    doubt: float
 
 
 def kernel_of(run: Result) -> Tuple[object, ...]:
@@ -178,182 +73,254 @@ def kernel_of(run: Result) -> Tuple[object, ...]:
     return tuple(run.get("config." + name) for name in names)
 
 
-def cores_of(run: Result) -> Tuple[object, int, int]:
+def filling_of(run: Result) -> Filling:
     ranks = math.ceil(need(run, "config.ranks") / run.nodes())
-    return run.get("config.backend"), ranks, int(run.get("config.threads", 1))
+    return Filling(run.get("config.backend"), ranks, int(run.get("config.threads", 1)))
 
 
-def cache_a_node(runs: Runs, given: Optional[float]) -> float:
-    known = [
-        run.get("roofline.cache_bytes") / run.nodes()
-        for run in runs
-        if run.get("roofline.cache_bytes")
-    ]
-    if given is None and not known:
+def cache_per_node(runs: Runs, given: Optional[float]) -> float:
+    if given is not None:
+        return float(given)
+
+    recorded = [run for run in runs if run.get("roofline.cache_bytes")]
+    if not recorded:
         raise BadInput("no run recorded its cache; measure with -roofline, or give --cache MB")
-    return float(max(known) if given is None else given)
+    return float(max(run.get("roofline.cache_bytes") / run.nodes() for run in recorded))
 
 
-def exceeds(run: Result, cache: float) -> bool:
-    """The test that halocg warns by, on the least that the layout and five vectors can take."""
-    stored = run.get(
-        "layout.bytes_per_nonzero", 4 if "symmetric" in run.get("plan.layout", "") else 8
-    )
-    data = stored * need(run, "problem.nonzeros") + 40 * need(run, "problem.rows")
-    return bool(data / run.nodes() >= 2 * cache)
+def exceeds_cache(run: Result, cache: float) -> bool:
+    """The test that halocg warns by. A plan is taken to store its values and nothing else."""
+    least_per_nonzero: float = BYTES_PER_VALUE
+    if "symmetric" in run.get("plan.layout", ""):
+        least_per_nonzero /= 2
+
+    matrix = run.get("layout.bytes_per_nonzero", least_per_nonzero) * need(run, "problem.nonzeros")
+    vectors = SOLVER_VECTORS * BYTES_PER_VALUE * need(run, "problem.rows")
+    return bool((matrix + vectors) / run.nodes() >= LEAST_CACHES * cache)
 
 
-def require_a_plan(plan: Result) -> None:
-    demands = {
-        "is no dry run; make one with -dry_run -ranks P -ranks_per_node K -json FILE": plan.mode
-        == "dry_run",
-        "is for a matrix file, whose layout and halo only a real run finds": plan.get("plan.exact"),
-        "is for -per_node, whose copies need no projection": not plan.get("config.per_node"),
-        "needs -fixed_its or -matmult, since a plan does not know the iterations": plan.get(
-            "config.fixed_its"
-        )
-        or plan.get("config.matmult"),
-        "needs -ranks_per_node": plan.get("config.ranks_per_node"),
-        "is of an unknown tier": plan.get("config.tier") in START_VECTORS,
-    }
-    for lack in (lack for lack, met in demands.items() if not met):
-        raise BadInput(f"{plan.path} {lack}")
+def obstacle_in_plan(plan: Result) -> Optional[str]:
+    if plan.mode != "dry_run":
+        return "is no dry run; make one with -dry_run -ranks P -ranks_per_node K -json FILE"
+    if not plan.get("plan.exact"):
+        return "is for a matrix file, whose layout and halo only a real run finds"
+    if plan.get("config.per_node"):
+        return "is for -per_node, whose copies need no projection"
+    if not plan.get("config.fixed_its") and not plan.get("config.matmult"):
+        return "needs -fixed_its or -matmult, since a plan does not know the iterations"
+    if not plan.get("config.ranks_per_node"):
+        return "needs -ranks_per_node"
+    if plan.get("config.tier") not in START_VECTORS:
+        return "is of an unknown tier"
+    return None
 
 
-def usable_runs(runs: Runs, plan: Result, network: Network, cache: float, notes: List[str]) -> Runs:
-    """Those that show the speed of the memory of a node that is filled as the plan's are."""
+def obstacle_in_run(run: Result, plan: Result, network: Network, cache: float) -> str:
+    """Why a run does not show the memory's speed on a node that is filled as the plan's are."""
+    work = workload_of(run)
+    step = need(run, "seconds.median") / work.steps
 
-    def obstacle(run: Result) -> str:
-        job, (backend, ranks, _) = job_of(run), cores_of(plan)
-        step = need(run, "seconds.median") / job.steps
-        if cores_of(run)[:2] != (backend, ranks):
-            return f"not on {backend} with {counted(ranks, 'rank')} a node, as the plan is"
-        if not exceeds(run, cache):
-            return "largely in cache"
-        waiting = sum(network.terms(job, (1 - MOST_COMMUNICATION) * step).values())
-        return "bound by the network" * (waiting > MOST_COMMUNICATION * step)
+    own, planned = filling_of(run), filling_of(plan)
+    if own.backend != planned.backend or own.ranks != planned.ranks:
+        ranks = counted(planned.ranks, "rank")
+        return f"not on {planned.backend} with {ranks} a node, as the plan is"
+    if not exceeds_cache(run, cache):
+        return "largely in cache"
 
-    kinds = grouped(runs, obstacle)
-    left_out = [f"{counted(len(same), 'run')} {why}" for why, same in kinds.items() if why]
-    if "" not in kinds:
-        raise BadInput(
-            "no run shows the memory's speed: " + ("; ".join(left_out) or "none is given")
-        )
-    notes += [f"left out {words}" for words in left_out]
+    waiting = sum(network.terms(work, (1 - MOST_COMMUNICATION) * step).values())
+    if waiting > MOST_COMMUNICATION * step:
+        return "bound by the network"
+    return ""
+
+
+def usable_runs(runs: Runs, plan: Result, network: Network, cache: float) -> Tuple[Runs, List[str]]:
+    """The runs that show the memory's speed, and notes on the others."""
+    by_obstacle = grouped(runs, lambda run: obstacle_in_run(run, plan, network, cache))
+    usable = by_obstacle.pop("", [])
+    left_out = [f"{counted(len(same), 'run')} {why}" for why, same in by_obstacle.items()]
+    if not usable:
+        reasons = "; ".join(left_out) or "none is given"
+        raise BadInput(f"no run shows the memory's speed: {reasons}")
+
     machines = {
-        (r.get("machine.processor"), r.get("machine.device"), cores_of(r)) for r in kinds[""]
+        (run.get("machine.processor"), run.get("machine.device"), filling_of(run)) for run in usable
     }
     if len(machines) > 1:
         raise BadInput("the runs differ in processor, device or threads; give those of one machine")
-    for same in (kernel_of, lambda run: run.get("config.tier"), lambda _: None):
-        alike = [run for run in kinds[""] if same(run) == same(plan)]
-        if alike:
-            break
-    return alike
+    return usable, [f"left out {words}" for words in left_out]
 
 
-def memory_line(runs: Runs, network: Network) -> Tuple[Line, float, List[float]]:
-    """Seconds a step against a node's bytes; the doubt in it; and the sizes measured."""
+def most_like(plan: Result, runs: Runs) -> Runs:
+    """Those with the plan's kernel; failing that, with its tier; failing that, all."""
+    same_kernel = [run for run in runs if kernel_of(run) == kernel_of(plan)]
+    same_tier = [run for run in runs if run.get("config.tier") == plan.get("config.tier")]
+    return same_kernel or same_tier or runs
+
+
+def fit_memory(runs: Runs, network: Network) -> MemoryFit:
+    """Fits a line to the runs' steps, less the time that they waited for the network."""
     points = []
     for run in runs:
-        job = job_of(run)
-        step = need(run, "seconds.median") / job.steps
-        reductions = network.terms(job, step)[REDUCTIONS]
-        points.append(
-            (job.memory_bytes, step - sum(network.terms(job, step - reductions).values()))
-        )
+        work = workload_of(run)
+        step = need(run, "seconds.median") / work.steps
+        reductions = network.terms(work, step)[REDUCTIONS]
+        waiting = sum(network.terms(work, step - reductions).values())
+        points.append((work.memory_bytes, step - waiting))
+
     line = fitted(medians(points))
-    # A fixed cost that is a large part of a run beyond the cache is the runs' noise.
-    if line.start > MOST_COMMUNICATION / 3 * min(y for _, y in points):
-        line = Line(0, statistics.median(y / x for x, y in points))
-    errors = [math.log(y / (line.start + line.slope * x)) ** 2 for x, y in points]
-    noise = quantile(0.9, max(len(points) - 2, 2)) * math.sqrt(mean(errors) / len(points) * 2)
-    return line, math.hypot(LEAST, noise), [size for size, _ in points]
+    if line.start > MOST_FIXED_COST * min(seconds for _, seconds in points):
+        line = through_origin(points)
+
+    # Each of the line's two figures adds the variance of a mean, and takes a degree of freedom.
+    squared_errors = [math.log(seconds / line.at(size)) ** 2 for size, seconds in points]
+    standard_error = math.sqrt(mean(squared_errors) / len(points) * 2)
+    noise = quantile(CONFIDENCE, max(len(points) - 2, 2)) * standard_error
+
+    sizes = [size for size, _ in points]
+    return MemoryFit(runs, sizes, line, doubt=math.hypot(LEAST_MEMORY_DOUBT, noise))
+
+
+class Model:
+    """A step of the planned job, on the measured machine as the scales change it."""
+
+    def __init__(self, plan: Result, fit: MemoryFit, network: Network, scales: Scales) -> None:
+        self.plan = plan
+        self.fit = fit
+        self.network = network
+        self.scales = scales
+
+        self.work = workload_of(plan)
+        self.memory_seconds = fit.line.slope * self.work.memory_bytes / scales.bandwidth
+        self.gb_per_s = 1e-9 * scales.bandwidth / fit.line.slope
+        self.other_kernel = any(kernel_of(run) != kernel_of(plan) for run in fit.runs)
+
+    def terms(self) -> Dict[str, float]:
+        waiting = self.network.terms(self.work, self.memory_seconds, self.scales)
+        return {MEMORY: self.memory_seconds, FIXED: self.fit.line.start, **waiting}
+
+    def memory_doubt(self) -> float:
+        doublings_above = math.log2(self.work.memory_bytes / max(self.fit.sizes))
+        doublings_below = math.log2(min(self.fit.sizes) / self.work.memory_bytes)
+
+        doubt = self.fit.doubt
+        doubt += DOUBT_PER_DOUBLING_OF_SIZE * max(doublings_above, doublings_below, 0)
+        doubt += DOUBT_PER_DOUBLING_OF_BANDWIDTH * abs(math.log2(self.scales.bandwidth))
+        if self.other_kernel:
+            doubt += DOUBT_OF_OTHER_KERNEL
+        return doubt
+
+    def network_doubt(self) -> float:
+        doublings = max(math.log2(self.work.nodes / self.network.most_nodes), 0)
+        return LEAST_NETWORK_DOUBT + DOUBT_PER_DOUBLING_OF_NODES * doublings
+
+    def step_seconds(self, memory_slowing: float, network_slowing: float) -> float:
+        """With the memory and the network taking so many times as long as expected."""
+        slowed = Scales(
+            latency=self.scales.latency * network_slowing,
+            network=self.scales.network / network_slowing,
+        )
+        terms = self.network.terms(self.work, self.memory_seconds * memory_slowing, slowed)
+        waiting = sum(terms.values())
+        if self.work.nodes == 1:  # the scales apply only between nodes
+            waiting *= network_slowing
+        return (self.memory_seconds + self.fit.line.start) * memory_slowing + waiting
+
+    def fom(self, memory_error: float = 0, network_error: float = 0) -> float:
+        """The errors are logarithms, and positive ones slow the machine."""
+        seconds = self.step_seconds(math.exp(memory_error), math.exp(network_error))
+        if self.plan.get("config.matmult"):
+            return 2e-9 * need(self.plan, "problem.nonzeros") / seconds
+        return need(self.plan, "problem.rows") / self.work.steps / seconds
+
+    def stated_gb_per_s(self) -> float:
+        """The bandwidth of a node on which the claim rests: its solves', or its roofline's."""
+        ceilings = [run.get("roofline.ceiling_gb_per_s", 0) / run.nodes() for run in self.fit.runs]
+        return float(max(self.gb_per_s, statistics.median(ceilings) * self.scales.bandwidth))
+
+    def explanations(self) -> Dict[str, str]:
+        work, runs = self.work, counted(len(self.fit.runs), "run")
+        traffic = f"{work.memory_bytes / 1e6:.4g} MB a node at {self.gb_per_s:.4g} GB/s"
+        leaving = f"{work.off_node_bytes / 1e3:.4g} kB leave the busiest node"
+        return {
+            MEMORY: f"{traffic}, from {runs}",
+            FIXED: "what remains of the runs' time at no size",
+            HALO: f"{leaving}, and {work.on_node_bytes / 1e3:.4g} kB stay",
+            REDUCTIONS: f"{work.reductions:.2g} of {rounds_of(work.ranks):g} rounds",
+        }
+
+    def assumptions(self) -> List[str]:
+        notes = []
+        if self.other_kernel:
+            notes.append(
+                "no run has the plan's tier, stencil and solver; bytes are taken to move alike"
+            )
+        if max(self.fit.sizes) < DISTINCT_SIZES * min(self.fit.sizes):
+            notes.append("the runs are of one size, so they show no fixed cost")
+
+        lacking = ",".join(self.network.lacking(self.work))
+        if lacking and self.work.ranks > 1:
+            notes.append(f"without -probe {lacking}, the node's own messages are taken to be free")
+        if self.work.nodes > self.network.most_nodes:
+            notes.append(
+                "links do not contend, and reductions keep their cost a round, "
+                f"beyond the {self.network.most_nodes} nodes probed"
+            )
+
+        threads = filling_of(self.fit.runs[0]).threads
+        if threads != filling_of(self.plan).threads:
+            advice = f"give the plan -threads {threads}"
+            notes.append(f"ranks have the runs' {counted(threads, 'thread')}; {advice}")
+        if self.plan.get("config.backend") != "cpu":
+            notes.append("device buffers travel as the probes' host buffers do")
+
+        if self.scales != AS_MEASURED:
+            factors = self.scales._asdict().items()
+            changed = [f"{name} by {factor:g}" for name, factor in factors if factor != 1]
+            notes.append(f"scaled: {listed(changed)}")
+        if self.work.nodes > 1:
+            notes.append("no node is slow or disturbed")
+        return notes
+
+
+def require_probes(network: Network, work: Workload) -> None:
+    lacking = network.lacking(work)
+    if lacking and work.nodes > 1:
+        raise BadInput(
+            f"{work.nodes} nodes cannot be projected without -probe {','.join(lacking)} "
+            "on several nodes, at the default sizes"
+        )
 
 
 def project(measured: Runs, plan: Result, scales: Scales, cache: Optional[float]) -> Projection:
-    require_a_plan(plan)
-    job = job_of(plan)
-    notes: List[str] = []
+    """`cache` is a node's, in bytes; by default, what the runs recorded."""
+    obstacle = obstacle_in_plan(plan)
+    if obstacle:
+        raise BadInput(f"{plan.path} {obstacle}")
+
+    work = workload_of(plan)
     network = Network([run for run in measured if run.mode == "probe"])
-    timed = [
-        run for run in measured if run.mode in ("solve", "matmult") and not run.get("per_node")
-    ]
-    cache = cache_a_node(timed, cache) if timed else 0
-    if not exceeds(plan, cache):
+    timed = [run for run in measured if run.mode in ("solve", "matmult")]
+    timed = [run for run in timed if not run.get("per_node")]
+
+    cache = cache_per_node(timed, cache) if timed else 0
+    if not exceeds_cache(plan, cache):
         raise BadInput(
             f"a node's share fits largely in its {cache / 1e6:.3g} MB of cache, "
             "where bytes do not predict time"
         )
-    lacking = [
-        name for name in ("links", "allreduce") if (name, job.nodes > 1) not in network.lines
-    ]
-    if lacking and job.nodes > 1:
-        raise BadInput(
-            f"{job.nodes} nodes cannot be projected without -probe {','.join(lacking)} "
-            "on several nodes, at the default sizes"
-        )
-    runs = usable_runs(timed, plan, network, cache, notes)
-    line, doubt, sizes = memory_line(runs, network)
-    memory = line.slope * job.memory_bytes / scales.bandwidth
-    terms = {MEMORY: memory, FIXED: line.start, **network.terms(job, memory, scales)}
+    require_probes(network, work)
 
-    doubt += A_DOUBLING * max(
-        math.log2(job.memory_bytes / max(sizes)), math.log2(min(sizes) / job.memory_bytes), 0
-    )
-    other = kernel_of(runs[0]) != kernel_of(plan) or len({kernel_of(run) for run in runs}) > 1
-    doubt += OTHER_KERNEL * other + LEAST * abs(math.log2(scales.bandwidth))
-    beyond = max(math.log2(job.nodes / network.most_nodes), 0)
-    of_network = OF_NETWORK + A_DOUBLING_OF_NODES * beyond
+    usable, left_out = usable_runs(timed, plan, network, cache)
+    model = Model(plan, fit_memory(most_like(plan, usable), network), network, scales)
 
-    def seconds(side: int) -> float:
-        speed, wire = math.exp(side * doubt), math.exp(side * of_network)
-        slowed = Scales(1, scales.latency * wire, scales.network / wire)
-        found = network.terms(job, memory * speed, slowed)
-        inside = wire if job.nodes == 1 else 1
-        return (memory + line.start) * speed + inside * sum(found.values())
-
-    threads = cores_of(runs[0])[2]
-    assumed = {
-        "no run has the plan's tier, stencil and solver; bytes are taken to move alike": other,
-        "the runs are of one size, so they show no fixed cost": max(sizes) < 1.3 * min(sizes),
-        f"without -probe {','.join(lacking)}, the node's own messages are taken to be free": lacking
-        and job.ranks > 1,
-        "links do not contend, and reductions keep their cost a round, "
-        f"beyond the {network.most_nodes} nodes probed": beyond,
-        f"ranks have the runs' {counted(threads, 'thread')}; give the plan -threads {threads}": (
-            threads != cores_of(plan)[2]
-        ),
-        "device buffers travel as the probes' host buffers do": plan.get("config.backend") != "cpu",
-        "scaled: "
-        + listed([f"{k} by {v:g}" for k, v in scales._asdict().items() if v != 1]): scales
-        != AS_MEASURED,
-        "no node is slow or disturbed": job.nodes > 1,
-    }
-    notes += [words for words, holds in assumed.items() if holds]
-    product = plan.get("config.matmult")
-    work = (
-        2e-9 * need(plan, "problem.nonzeros") if product else need(plan, "problem.rows") / job.steps
-    )
-    rate = 1e-9 * scales.bandwidth / line.slope
-    ceiling = statistics.median(r.get("roofline.ceiling_gb_per_s", 0) / r.nodes() for r in runs)
-    explanations = {
-        MEMORY: f"{job.memory_bytes / 1e6:.4g} MB a node at {rate:.4g} GB/s, "
-        f"from {counted(len(runs), 'run')}",
-        FIXED: "what remains of the runs' time at no size",
-        HALO: f"{job.off_node_bytes / 1e3:.4g} kB leave the busiest node, "
-        f"and {job.on_node_bytes / 1e3:.4g} kB stay",
-        REDUCTIONS: f"{job.reductions:.2g} of {rounds_of(job.ranks):g} rounds",
-    }
-    foms = (work / seconds(side) for side in (0, 1, -1))
-    unit = "Gflops/sec" if product else "DoFs/sec"
+    memory_doubt, network_doubt = model.memory_doubt(), model.network_doubt()
     return Projection(
-        next(foms),
-        next(foms),
-        next(foms),
-        unit,
-        terms,
-        explanations,
-        max(rate, ceiling * scales.bandwidth),
-        notes,
+        fom=model.fom(),
+        low=model.fom(memory_doubt, network_doubt),
+        high=model.fom(-memory_doubt, -network_doubt),
+        unit="Gflops/sec" if plan.get("config.matmult") else "DoFs/sec",
+        terms=model.terms(),
+        explanations=model.explanations(),
+        gb_per_s_a_node=model.stated_gb_per_s(),
+        assumptions=left_out + model.assumptions(),
     )

@@ -20,6 +20,7 @@ def own_release() -> Optional[Release]:
     with contextlib.suppress(OSError, subprocess.CalledProcessError, TypeError):
         if IS_INSTALLED:
             return Release(*(ROOT / "release").read_text().split())
+
         command = ["make", "-s", "--no-print-directory", "ZLIB=0", "METIS=0", "release"]
         printed = subprocess.check_output(command, cwd=str(ROOT), stderr=subprocess.DEVNULL)
         return Release(*printed.decode().split())

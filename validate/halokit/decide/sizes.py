@@ -7,20 +7,32 @@ from typing import Dict, List, NamedTuple, Sequence, Tuple
 from ..base.console import engineering
 from ..results.results import Result, by_setup, grouped
 
+# Of the rate at large sizes. Below the sizes that reach these, strong scaling stops paying.
 SHARES = (0.5, 0.8)
-LEAST_SIZES, LARGE_SIZES = 4, 3
+# The rate at large sizes is the median of so many, so that one disturbed size does not set it.
+LARGE_SIZES = 3
+# The largest sizes have levelled off if their rates differ by no more than this share.
 LEVEL_WITHIN = 0.15
+# A curve needs a size below the large ones, and must span a doubling of the cube's side.
+LEAST_SIZES = 4
+LEAST_SPAN = 8
+# A sweep adds no size nearer to its largest than this factor, which is about half a doubling.
+LEAST_STEP = 1.4
 
 
 class Curve(NamedTuple):
+    """The throughput of one job at each of its sizes."""
     title: str
     name: str
     unit: str
     rates: Dict[int, float]  # the median for a rank, by its rows in ascending order
     runs: List[Result]
 
+    def large_rates(self) -> List[float]:
+        return list(self.rates.values())[-LARGE_SIZES:]
+
     def large_rate(self) -> float:
-        return statistics.median(list(self.rates.values())[-LARGE_SIZES:])
+        return statistics.median(self.large_rates())
 
     def holds_from(self, share: float) -> int:
         """The least size from which no larger one falls below the share; 0 if the largest does."""
@@ -31,47 +43,61 @@ class Curve(NamedTuple):
             least = rows
         return least
 
-    def conclusion(self) -> str:
-        def held(share: float) -> str:
-            rows = self.holds_from(share)
-            if not rows:
-                return f"under {share:.0%} at the largest size"
-            smallest = " (the smallest size)" * (rows == min(self.rates))
-            return f"{share:.0%} from {rows:,} rows a rank{smallest}"
+    def share_in_words(self, share: float) -> str:
+        rows = self.holds_from(share)
+        if not rows:
+            return f"under {share:.0%} at the largest size"
 
-        large = list(self.rates.values())[-LARGE_SIZES:]
-        level = max(large) - min(large) <= LEVEL_WITHIN * self.large_rate()
-        return (
-            f"{self.name}: " * bool(self.name)
-            + f"{engineering(self.large_rate())} {self.unit} a rank at large sizes; it holds "
-            + " and ".join(map(held, SHARES))
-            + "; the largest sizes have not levelled off" * (not level)
-        )
+        words = f"{share:.0%} from {rows:,} rows a rank"
+        if rows == min(self.rates):
+            words += " (the smallest size)"
+        return words
+
+    def conclusion(self) -> str:
+        """The rate at large sizes, and the sizes that come near it."""
+        rate = f"{engineering(self.large_rate())} {self.unit} a rank at large sizes"
+        shares = " and ".join(self.share_in_words(share) for share in SHARES)
+        words = f"{rate}; it holds {shares}"
+
+        spread = max(self.large_rates()) - min(self.large_rates())
+        if spread > LEVEL_WITHIN * self.large_rate():
+            words += "; the largest sizes have not levelled off"
+        return f"{self.name}: {words}" if self.name else words
 
 
 def sides_below(rows: float, first: int) -> List[int]:
     """Of cubes that about double in volume, and stop well short of these rows."""
     rungs = 1 + int(math.log2(max(rows / first**3, 1)))
     sides = dict.fromkeys(round(first * 2 ** (rung / 3)) for rung in range(rungs))
-    return [side for side in sides if 1.4 * side**3 <= rows]
+    return [side for side in sides if LEAST_STEP * side**3 <= rows]
 
 
 def family_of(run: Result) -> Tuple[str, str]:
+    """The title and unit of the chart that a run belongs in."""
     return f"stencil {run.get('config.stencil')}, {run.method()}", run.throughput_unit()
+
+
+def rates_per_rank(job: List[Result]) -> Dict[int, float]:
+    """The median throughput per rank, by the rows per rank in ascending order."""
+    ranks = job[0].get("config.ranks", 1)
+    by_rows = grouped(job, lambda run: int(run.get("problem.rows", 0)))
+
+    rates = {}
+    for rows in sorted(by_rows):
+        median = statistics.median(run.throughput() for run in by_rows[rows])
+        rates[rows // ranks] = median / ranks
+    return rates
 
 
 def curves_of(results: Sequence[Result]) -> List[Curve]:
     """A curve for each job that ran at enough sizes, whichever layout each size took."""
-    curves = []
     grids = [run for run in results if run.get("fom.value") and not run.matrix_file()]
+
+    curves = []
     for (title, unit), family in grouped(grids, family_of).items():
         for name, job in by_setup(family, ["format", "size"]).items():
-            ranks = job[0].get("config.ranks", 1)
-            sizes = grouped(job, lambda run: int(run.get("problem.rows", 0)))
-            rates = {
-                rows // ranks: statistics.median(run.throughput() for run in sizes[rows]) / ranks
-                for rows in sorted(sizes)
-            }
-            if len(rates) >= LEAST_SIZES and max(rates) >= 8 * min(rates) > 0:
+            rates = rates_per_rank(job)
+            smallest, largest = min(rates), max(rates)
+            if len(rates) >= LEAST_SIZES and smallest > 0 and largest >= LEAST_SPAN * smallest:
                 curves.append(Curve(title, name, unit, rates, job))
     return curves

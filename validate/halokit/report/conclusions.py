@@ -1,25 +1,26 @@
 """What a set of results comes to, in the words that open the report."""
 
-import re
-from typing import List, NamedTuple, Optional, Tuple
+from typing import List, NamedTuple, Optional, Set, Tuple
 
 from ..base.console import counted, listed
 from ..check.judgement import Judgement
 from ..check.rules import flaw_in
-from ..decide.bids import Scores, is_bid, scores_of, weight_of
+from ..decide.bids import Scores, is_bid, scores_of
 from ..decide.health import failures
-from ..decide.ranking import margin_between
 from ..decide.sizes import Curve, curves_of
-from ..decide.submission import Submission, Terms
+from ..decide.submission import Submission, Terms, without_figures
 from ..decide.trends import Trend, dated, trends_of
-from ..results.results import Result, grouped, without_copies
+from ..results.results import Result, Runs, grouped, without_copies
 from ..stats.changepoints import LEAST_RUNS
 
-MOST_OF_A_KIND, MOST_TO_LOOK_INTO = 8, 5
+MOST_OF_A_KIND = 8  # so that one kind of trouble does not bury the others
 LONGEST_BID = 7  # days with a run of one job; more make a history, whose builds may change
+
+Doubt = Tuple[Submission, str]
 
 
 class Analysis(NamedTuple):
+    """Everything that the page shows, before any of it is drawn."""
     judgements: List[Judgement]
     unreadable: List[str]
     trends: List[Trend]
@@ -28,149 +29,145 @@ class Analysis(NamedTuple):
     plotted: List[Result]
     duplicates: int  # that are correct, but not plotted
 
+    def runs(self) -> Runs:
+        return [judgement.result for judgement in self.judgements]
+
+    def submissions(self) -> List[Submission]:
+        return self.scores.submissions if self.scores else []
+
     def rejected(self) -> List[Judgement]:
-        return [j for j in self.judgements if j.verdict() == "REJECTED"]
+        return [judgement for judgement in self.judgements if judgement.verdict() == "REJECTED"]
+
+    def rejected_in_bids(self) -> Set[Result]:
+        """Their faults are told once, with their submissions."""
+        return {run for row in self.submissions() for run in row.rejected}
+
+    def regressions(self) -> List[Trend]:
+        return [trend for trend in self.trends if trend.since()]
 
     def summary(self) -> str:
-        losses = sum(bool(trend.since()) for trend in self.trends)
+        losses = len(self.regressions())
         return (
             f"{counted(len(self.judgements), 'result')}, {len(self.rejected())} of them rejected; "
             f"{counted(losses, 'regression')}; {counted(len(self.unreadable), 'unreadable file')}."
         )
 
+    def rejections(self) -> List[str]:
+        told = self.rejected_in_bids()
+        return [
+            f"Rejected: {judgement.result.path}: {'; '.join(judgement.faults)}"
+            for judgement in self.rejected()
+            if judgement.result not in told
+        ]
+
     def trouble(self) -> List[str]:
-        """The gravest first. A run that breaks a submission is told once, with that."""
-        runs = [j.result for j in self.judgements]
-        rows = self.scores.submissions if self.scores else []
-        told = {run for row in rows for run in row.rejected}
-        nights = dated(runs, None) if self.trends and not self.scores else []
-        warned = grouped(
-            ((row, doubt) for row in rows for doubt in row.doubts),
-            lambda found: found if found[0].projection else re.sub(r"\S*\d\S*", "", found[1]),
-        )
-        broken = grouped((r for r in rows if r.faults), lambda r: (r.system, first_fault(r)))
+        """What needs attention, the gravest first."""
+        runs, rows = self.runs(), self.submissions()
+        failed = []
+        if self.trends and not self.scores:
+            failed = failures(dated(runs, None))
+
         kinds = [
-            [f"Regression: {t.verdict()} ({t.title})" for t in self.trends if t.since()],
-            [f"Failed: {line}" for line in failures(nights)],
-            [f"Rule broken: {names_of(same)}: {first_fault(same[0])}" for same in broken.values()],
+            [f"Regression: {trend.verdict()} ({trend.title})" for trend in self.regressions()],
+            [f"Failed: {line}" for line in failed],
+            broken_rules(rows),
             [f"Seeded jobs too noisy to judge: {row.name()}" for row in rows if row.unsettled()],
             [f"Unreadable: {message}" for message in self.unreadable],
             [f"Suspect: {line} ({run.path})" for run in runs for line in run.suspect_lines()],
             [f"Slow: {line} ({run.path})" for run in runs for line in run.slow_copies()],
-            [
-                f"Rejected: {j.result.path}: {'; '.join(j.faults)}"
-                for j in self.rejected()
-                if j.result not in told
-            ],
-            sorted(map(doubt_of, warned.values()), key=lambda line: " warned" in line),
+            self.rejections(),
+            doubts_about(rows),
         ]
         return [line for kind in kinds for line in first_few(kind)]
 
     def conclusions(self) -> List[str]:
-        lines: List[str] = []
+        """What was found that is no trouble."""
         steady = [trend for trend in self.trends if trend.fit and not trend.since()]
-        lines += first_few([f"{t.verdict().capitalize()} ({t.title})" for t in steady])
-        return lines + first_few([f"Sizes: {curve.conclusion()}" for curve in self.curves])
+        on_trends = [f"{trend.verdict().capitalize()} ({trend.title})" for trend in steady]
+        on_sizes = [f"Sizes: {curve.conclusion()}" for curve in self.curves]
+        return first_few(on_trends) + first_few(on_sizes)
 
 
 def by_date(judgements: List[Judgement]) -> List[Judgement]:
     return sorted(judgements, key=lambda judgement: str(judgement.result.get("date", "")))
 
 
+def is_tender(bids: Runs, trends: List[Trend], terms: Terms) -> bool:
+    """Whether the systems are to be ranked, and not just watched over time."""
+    if terms.reference is not None:
+        return True
+    watched = any(trend.days() > LONGEST_BID for trend in trends)
+    return len({run.system for run in bids}) > 1 and not watched
+
+
 def analysis_of(
     given: List[Judgement], unreadable: List[str], terms: Terms, since: Optional[str]
 ) -> Analysis:
     """The order given decides the reference system, as in score."""
-    correct = [j.result for j in by_date(given) if not flaw_in(j.result)]
+    runs = [judgement.result for judgement in given]
+    trends = trends_of(runs, terms.standard, since)
+
+    scores = None
+    bids = [run for run in runs if run.system and is_bid(run)]
+    if is_tender(bids, trends, terms):
+        scores = scores_of(bids, terms)
+        trends = [trend for trend in trends if trend.days() >= LEAST_RUNS]
+
+    judgements = by_date(given)
+    correct = [judgement.result for judgement in judgements if not flaw_in(judgement.result)]
     plotted = without_copies(correct)
-    bids = [j.result for j in given if j.result.system and is_bid(j.result)]
-    trends = trends_of([j.result for j in given], terms.standard, since)
-    watched = any(trend.days() > LONGEST_BID for trend in trends)
-    ranked = terms.reference is not None or (len({run.system for run in bids}) > 1 and not watched)
-    scores = scores_of(bids, terms) if ranked else None
-    trends = [trend for trend in trends if not ranked or trend.days() >= LEAST_RUNS]
-    curves, duplicates = curves_of(plotted), len(correct) - len(plotted)
-    return Analysis(by_date(given), unreadable, trends, curves, scores, plotted, duplicates)
+    duplicates = len(correct) - len(plotted)
+    return Analysis(judgements, unreadable, trends, curves_of(plotted), scores, plotted, duplicates)
 
 
 def first_few(lines: List[str]) -> List[str]:
     more = len(lines) - MOST_OF_A_KIND
-    return lines[:MOST_OF_A_KIND] + [f"... and {more} more of that kind"] * (more > 0)
+    if more <= 0:
+        return lines
+    return [*lines[:MOST_OF_A_KIND], f"... and {more} more of that kind"]
 
 
 def first_fault(row: Submission) -> str:
-    more = len(row.faults) - 1
-    return row.faults[0] + f" (and {more} more; see Systems)" * bool(more)
+    first, *others = row.faults
+    return f"{first} (and {len(others)} more; see Systems)" if others else first
 
 
-def names_of(rows: List[Submission]) -> str:
-    return f"{rows[0].system}, {len(rows)} submissions" if rows[1:] else rows[0].name()
+def broken_rules(rows: List[Submission]) -> List[str]:
+    """A system's submissions that break a rule in the same way share a line."""
+    broken = [row for row in rows if row.faults]
+    lines = []
+    for (system, fault), same in grouped(broken, lambda row: (row.system, first_fault(row))).items():
+        who = same[0].name() if len(same) == 1 else f"{system}, {len(same)} submissions"
+        lines.append(f"Rule broken: {who}: {fault}")
+    return lines
 
 
-def doubt_of(same: List[Tuple[Submission, str]]) -> str:
-    """Doubts that differ only in their figures."""
-    systems = listed(list(dict.fromkeys(row.system for row, _ in same)))
-    _, warned, example = same[0][1].partition(" warned: ")
-    if not warned or not same[1:]:
-        return f"{systems}: {same[0][1]}"
-    jobs = sum(int(doubt.split()[0]) for _, doubt in same)
+def kind_of(doubt: Doubt) -> object:
+    """Doubts that differ only in their figures are of a kind, but a projection's figures matter."""
+    row, words = doubt
+    return doubt if row.projection else without_figures(words)
+
+
+def in_one_line(of_kind: List[Doubt]) -> str:
+    systems = listed(list(dict.fromkeys(row.system for row, _ in of_kind)))
+    _, first = of_kind[0]
+    if len(of_kind) == 1 or " warned: " not in first:
+        return f"{systems}: {first}"
+
+    # Each reads "N jobs warned: WARNING".
+    jobs = sum(int(words.split()[0]) for _, words in of_kind)
+    _, example = first.split(" warned: ", 1)
     return f"{systems}: {jobs} jobs warned, for example: {example}"
 
 
-def verdict_of(scores: Scores) -> str:
-    """Who won and how surely, who gives most for the money, and who is out."""
-    prices, words = dict(scores.terms.prices), [ranking(scores)]
-    worth = sorted(
-        ((s.overall or 0) / prices[s.system], s.system)
-        for s in scores.standings
-        if s.place and s.system in prices
-    )
-    if worth[1:]:
-        (second, rival), (best, name) = worth[-2:]
-        words += [f"For the price, {name} gives {best / second - 1:.0%} more than {rival}."]
-    out = [s for s in scores.standings if not s.place]
-    words += [f"{s.system} is excluded ({s.obstacle})." for s in out[:3]]
-    return " ".join(words + [f"So are {len(out) - 3} more."] * bool(out[3:]))
+def doubts_about(rows: List[Submission]) -> List[str]:
+    """A line for each kind, with the runs' own warnings last."""
+    doubts = [(row, words) for row in rows for words in row.doubts]
+    lines = [in_one_line(of_kind) for of_kind in grouped(doubts, kind_of).values()]
+    return sorted(lines, key=lambda line: " warned" in line)
 
 
-def ranking(scores: Scores) -> str:
-    ranked = [standing for standing in scores.standings if standing.place]
-    first = [s.system + " (projected)" * s.projected for s in ranked if s.place == 1]
-    sure = f"{100 * scores.terms.standard.confidence:g}% confidence"
-    if not ranked[1:]:
-        return f"Only {first[0]} can be ranked." if ranked else "No system can be ranked."
-    if first[1:]:
-        return (
-            f"{listed(first, 20)} tie for first place: "
-            f"at {sure}, noise could explain their differences."
-        )
-    lead = (ranked[0].overall or 1) / (ranked[1].overall or 1) - 1
-    levels = ranked[0].level, ranked[1].level
-    if levels[0].centre - levels[1].centre <= margin_between(*levels, scores.terms.standard):
-        return (
-            f"{first[0]} is first, {lead:.1%} faster than {ranked[1].system}, "
-            "whose figure is too uncertain to earn a tie."
-        )
-    return (
-        f"{first[0]} is first, {lead:.1%} faster than {ranked[1].system}. "
-        f"At {sure}, that is more than noise."
-    )
 
 
-def terms_of(scores: Scores) -> str:
-    """What was compared."""
-    terms, rows = (
-        scores.terms,
-        [row for row in scores.submissions if row.system == scores.reference],
-    )
-    compared = [f"{row.input}, {row.tier} (weight {weight_of(row, terms):g})" for row in rows]
-    seed = f"was demanded, with seed {terms.seed}" if terms.seed is not None else "was not demanded"
-    prices = " For the price is Overall over the price, as a multiple of the reference's or lowest."
-    return (
-        f"Overall is a system's speed as a multiple of {scores.reference}'s: the weighted "
-        "geometric mean of its ratios of the figure of merit (FOM), each the median of its jobs. "
-        f"Compared: {'; '.join(compared)}. "
-        "The FOM is the unknowns a second of a sparse solve; baseline solves as a library does, "
-        "and tuned as the machine can. Proof that no bid gains from the test matrix's repeated "
-        f"values {seed}." + prices * bool(terms.prices)
-    )
+
+

@@ -2,41 +2,61 @@
 
 from typing import Dict, Iterable, List
 
+from ..results.results import Runs
 from . import fom_plots, plots
 from .chart import HALF, NARROW, WHOLE, Chart
 from .conclusions import Analysis
 from .heat_map import heat_maps
+from .history_plot import history
 from .page import HISTORY, SYSTEMS, Figure
+from .probe_plots import probes
 
 
 def figures_of(heading: str, section: List[Chart]) -> List[Figure]:
     """Charts go in pairs, and one that is left over takes the whole row."""
     figures = []
     for number, chart in enumerate(section, 1):
-        whole = heading == HISTORY or (number == len(section) and number % 2 == 1)
-        wide, narrow = chart.svg(WHOLE if whole else HALF), chart.svg(NARROW)
+        left_over = number == len(section) and number % 2 == 1
+        whole = heading == HISTORY or left_over
+
+        wide = chart.svg(WHOLE if whole else HALF)
+        narrow = chart.svg(NARROW)
         figures.append(Figure(chart.title, chart.remarks, wide, narrow, whole))
     return figures
 
 
+def ordinary_runs(analysis: Analysis) -> Runs:
+    """Without those of a sweep, which have their curve, and the seeded ones, which have a column."""
+    shown = set()
+    for curve in analysis.curves:
+        shown |= {run for run in curve.runs if run.case}
+    for row in analysis.submissions():
+        if row.jobs:
+            shown |= set(row.seeded)
+    return [run for run in analysis.plotted if run not in shown]
+
+
+def histories(analysis: Analysis) -> List[Chart]:
+    """Those in trouble first."""
+    trends = analysis.trends
+    if len(trends) > 1:  # the few runs of a study's cases are no history
+        trends = [trend for trend in trends if trend.fit or trend.days() > 1]
+    return [history(trend) for trend in sorted(trends, key=lambda trend: not trend.since())]
+
+
 def sections(analysis: Analysis) -> Dict[str, List[Figure]]:
-    swept = {run for curve in analysis.curves for run in curve.runs if run.case}
-    rows = analysis.scores.submissions if analysis.scores else []
-    seeded = {run for row in rows if row.jobs for run in row.seeded}  # the table speaks for these
-    shown = swept | seeded
-    runs = [run for run in analysis.plotted if run not in shown]
-    # The few runs of a study are no history.
-    histories = [t for t in analysis.trends if t.fit or t.days() > 1 or not analysis.trends[1:]]
+    """The figures under each heading, in the page's order."""
+    runs = ordinary_runs(analysis)
     charts: Dict[str, Iterable[Chart]] = {
         SYSTEMS: fom_plots.systems(analysis.scores) if analysis.scores else [],
-        HISTORY: map(fom_plots.history, sorted(histories, key=lambda trend: not trend.since())),
+        HISTORY: histories(analysis),
         "Jobs": [] if analysis.scores else fom_plots.jobs(runs),
         "Sizes": fom_plots.sizes(analysis.curves),
         "Scaling": fom_plots.scaling(runs),
         "Time by event": plots.events(runs),
         "Roofline": plots.roofline(runs),
         "Convergence": plots.convergence(runs),
-        "Nodes": [*heat_maps([j.result for j in analysis.judgements]), *plots.nodes(runs)],
-        "Probes": plots.probes(runs),
+        "Nodes": [*heat_maps(analysis.runs()), *plots.nodes(runs)],
+        "Probes": probes(runs),
     }
     return {heading: figures_of(heading, list(section)) for heading, section in charts.items()}
