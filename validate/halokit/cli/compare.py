@@ -12,7 +12,14 @@ from .. import BadInput
 from ..base import console, junit, outputs
 from ..base.console import say
 from ..decide.comparison import (
-    NO_REGRESSION, REGRESSION, TOO_NOISY, Comparison, Finding, Measure, compare, overall_status,
+    NO_REGRESSION,
+    REGRESSION,
+    TOO_NOISY,
+    Comparison,
+    Finding,
+    Measure,
+    compare,
+    overall_status,
 )
 from ..decide.pairing import matched
 from ..results import results

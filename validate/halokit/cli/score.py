@@ -16,7 +16,6 @@ from ..report import spreadsheet, tables
 from ..results import results
 from .arguments import Parser, add_terms_options, terms_from
 
-
 # Exit statuses.
 RULES_KEPT = 0
 RULES_BROKEN = 1

@@ -68,6 +68,7 @@ def margin_between(first: Level, second: Level, standard: Standard) -> float:
 
 class Standing(NamedTuple):
     """How one system fares over all the inputs and tiers."""
+
     system: str
     overall: Optional[float]
     obstacle: str  # to being ranked

@@ -22,6 +22,7 @@ LEAST_STEP = 1.4
 
 class Curve(NamedTuple):
     """The throughput of one job at each of its sizes."""
+
     title: str
     name: str
     unit: str

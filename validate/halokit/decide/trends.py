@@ -27,8 +27,6 @@ RESTLESS = " (changes in most runs)"
 MOST_SUSPECTS_SHOWN = 8
 
 
-
-
 def obstacle_in(run: Result) -> Optional[str]:
     """Why a run has no place in a history."""
     if not run.time():

@@ -21,6 +21,7 @@ Doubt = Tuple[Submission, str]
 
 class Analysis(NamedTuple):
     """Everything that the page shows, before any of it is drawn."""
+
     judgements: List[Judgement]
     unreadable: List[str]
     trends: List[Trend]
@@ -136,7 +137,9 @@ def broken_rules(rows: List[Submission]) -> List[str]:
     """A system's submissions that break a rule in the same way share a line."""
     broken = [row for row in rows if row.faults]
     lines = []
-    for (system, fault), same in grouped(broken, lambda row: (row.system, first_fault(row))).items():
+    for (system, fault), same in grouped(
+        broken, lambda row: (row.system, first_fault(row))
+    ).items():
         who = same[0].name() if len(same) == 1 else f"{system}, {len(same)} submissions"
         lines.append(f"Rule broken: {who}: {fault}")
     return lines
@@ -165,9 +168,3 @@ def doubts_about(rows: List[Submission]) -> List[str]:
     doubts = [(row, words) for row in rows for words in row.doubts]
     lines = [in_one_line(of_kind) for of_kind in grouped(doubts, kind_of).values()]
     return sorted(lines, key=lambda line: " warned" in line)
-
-
-
-
-
-

@@ -10,8 +10,17 @@ from ..decide.bids import Scores
 from ..decide.sizes import SHARES, Curve
 from ..results.results import SIZE_OF_JOB, Result, Runs, by_setup, foms_of, grouped
 from .chart import (
-    COLOURS, GREY, Chart, colour_of, height_for_bars, label_once, mark_logarithmic, name_rows,
-    new_axes, plain, style,
+    COLOURS,
+    GREY,
+    Chart,
+    colour_of,
+    height_for_bars,
+    label_once,
+    mark_logarithmic,
+    name_rows,
+    new_axes,
+    plain,
+    style,
 )
 
 
@@ -65,10 +74,6 @@ def jobs(runs: Runs) -> Iterator[Chart]:
         bars = [Bar(name, job, COLOURS[0]) for name, job in by_setup(of_problem).items()]
         if len(bars) > 1:
             yield side_by_side(problem, bars)
-
-
-
-
 
 
 def sizes(curves: Sequence[Curve]) -> Iterator[Chart]:

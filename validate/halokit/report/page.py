@@ -54,6 +54,7 @@ FAILURES = ("REJECTED", "BROKEN")
 
 class Figure(NamedTuple):
     """A chart that has been drawn, for a wide screen and for a narrow one."""
+
     title: str
     remarks: Sequence[str]
     wide: bytes  # SVG

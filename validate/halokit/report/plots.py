@@ -9,7 +9,15 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from ..decide.comparison import common_keys, event_tables, within_product
 from ..results.results import SOLVE_STANDARD, Result, Runs, by_setup, grouped
 from .chart import (
-    COLOURS, RED, USUAL_HEIGHT, Chart, colour_of, mark_logarithmic, name_rows, new_axes, plain,
+    COLOURS,
+    RED,
+    USUAL_HEIGHT,
+    Chart,
+    colour_of,
+    mark_logarithmic,
+    name_rows,
+    new_axes,
+    plain,
     style,
 )
 from .conclusions import first_few
@@ -201,9 +209,3 @@ def nodes(runs: Runs) -> Iterator[Chart]:
 
         title = "; ".join(filter(None, (run.system, str(run.path))))
         yield Chart(axes, title, first_few(run.slow_copies()))
-
-
-
-
-
-

@@ -5,7 +5,14 @@ from typing import Any, Dict, Iterator, List
 
 from ..results.results import Runs, by_setup
 from .chart import (
-    COLOURS, Chart, height_for_bars, mark_logarithmic, name_rows, new_axes, plain, style,
+    COLOURS,
+    Chart,
+    height_for_bars,
+    mark_logarithmic,
+    name_rows,
+    new_axes,
+    plain,
+    style,
 )
 
 MOST_SIZES_AS_BARS = 2  # so few make no curve

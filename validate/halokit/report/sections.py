@@ -26,7 +26,7 @@ def figures_of(heading: str, section: List[Chart]) -> List[Figure]:
 
 
 def ordinary_runs(analysis: Analysis) -> Runs:
-    """Without those of a sweep, which have their curve, and the seeded ones, which have a column."""
+    """Without those of a sweep, which have a curve, and the seeded ones, which have a column."""
     shown = set()
     for curve in analysis.curves:
         shown |= {run for run in curve.runs if run.case}

@@ -25,10 +25,13 @@ GIVE_UP_AFTER = 2  # failures of a case in a row
 
 
 def find_program(given: Optional[str]) -> str:
+    """The one named, or else the tools' own, or else one on the PATH."""
     named = given or os.environ.get("HALOCG")
     built = ROOT / "build/halocg"  # a link to PREFIX/bin, once installed
     usual = [str(built.resolve() if built.is_symlink() else built), "halocg"]
-    for candidate in [named] if named else usual:
+    candidates = [named] if named else usual
+
+    for candidate in candidates:
         found = shutil.which(candidate)
         if found:
             return os.path.abspath(found)
@@ -36,9 +39,11 @@ def find_program(given: Optional[str]) -> str:
 
 
 def launcher_words(given: Optional[str]) -> List[str]:
+    """The command that starts the ranks, with {ranks} where their count goes."""
     if given is None:
         in_job = "SLURM_JOB_ID" in os.environ
         return ["srun", "-n", "{ranks}"] if in_job else on_ranks("{ranks}")
+
     try:
         words = shlex.split(given)
     except ValueError as error:
@@ -62,16 +67,23 @@ class Job:
     """The runs of one case."""
 
     def __init__(self, case: Case, folder: Path, how: Launching) -> None:
-        self.case, self.folder, self.how = case, folder / case.name, how
-        launcher = [w.replace("{ranks}", str(case.ranks)) for w in launcher_words(how.launcher)]
+        self.case = case
+        self.folder = folder / case.name
+        self.how = how
+
+        launcher = [
+            word.replace("{ranks}", str(case.ranks)) for word in launcher_words(how.launcher)
+        ]
         program = find_program(case.program or how.program)
         self.command = [*launcher, program, *case.options]
         self.record = Record(self.folder, printable(self.shown()), program, case.options)
+
         self.runs: List[Result] = []
         self.failures_in_a_row = 0
 
     def shown(self) -> str:
-        settings = [f"{name}={shlex.quote(v)}" for name, v in self.case.environment.items()]
+        """The command, as it could be typed."""
+        settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.environment.items()]
         return " ".join([*settings, *map(shlex.quote, self.command)])
 
     def path(self, repeat: int, suffix: str) -> Path:
@@ -87,17 +99,21 @@ class Job:
         except subprocess.TimeoutExpired:
             return f"still running after {self.how.timeout:g} s"
         self.record.require_unchanged()
+
         if status == 0:
             return None
-        lines = self.path(repeat, ".out").read_text("utf-8", "replace").splitlines()
-        causes = [line for line in lines if line.startswith(("halocg:", "Validation:"))]
-        return f"exit status {status}" + "".join(f"; {cause}" for cause in causes[:1])
+        for line in self.path(repeat, ".out").read_text("utf-8", "replace").splitlines():
+            if line.startswith(("halocg:", "Validation:")):
+                return f"exit status {status}; {line}"
+        return f"exit status {status}"
 
     def accept(self, path: Path) -> Optional[str]:
+        """Counts a result among the runs, or returns why it cannot be."""
         try:
             result = results.load(path)
         except BadInput as error:
             return str(error)
+
         if flaw_in(result):
             return flaw_in(result)
         if not result.get("config.per_node") and result.get("config.ranks") != self.case.ranks:
@@ -105,6 +121,7 @@ class Job:
         if self.runs and result.setup() != self.runs[0].setup():
             first, this = results.distinguishing([self.runs[0].setup(), result.setup()]).values()
             return f"it ran with {this}, but the case's first run with {first}"
+
         self.runs.append(result)
         return None
 
@@ -112,22 +129,26 @@ class Job:
         """Renames a result, and the output beside it, so that the run can be made again."""
         names = (self.path(repeat, f".kept-{number}") for number in itertools.count(1))
         kept = next(name for name in names if not os.path.lexists(name))
+
         self.path(repeat, suffix).rename(kept)
         with contextlib.suppress(FileNotFoundError):
             self.path(repeat, ".out").rename(f"{kept}.out")
         return kept
 
     def run(self, repeat: int, lock: IO[str]) -> str:
-        """Only an acceptable result is given a name that ends in .json."""
+        """Makes one run, and returns its outcome. Only an acceptable result is named .json."""
         unchecked = self.path(repeat, ".unchecked")
         if unchecked.exists():  # from a study that was stopped
             self.set_aside(repeat, ".unchecked")
+
         failure = self.launch(repeat, lock) or self.accept(unchecked)
-        self.failures_in_a_row = self.failures_in_a_row + 1 if failure else 0
         if failure:
+            self.failures_in_a_row += 1
             if unchecked.exists():
                 unchecked.replace(self.path(repeat, ".failed"))
             return f"FAILED ({failure}); see {self.path(repeat, '.out')}"
+
+        self.failures_in_a_row = 0
         unchecked.replace(self.path(repeat, ".json"))
         fom = self.runs[-1].get("fom")
         return "{value:.4g} {unit}".format(**fom) if fom else "done"
@@ -135,6 +156,7 @@ class Job:
 
 @contextlib.contextmanager
 def locked_log(folder: Path) -> Iterator[IO[str]]:
+    """Opens the study's log, whose lock keeps a second study out of the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / STUDY_RECORD).open("a", encoding="utf-8") as log:
         try:
@@ -143,6 +165,7 @@ def locked_log(folder: Path) -> Iterator[IO[str]]:
             raise BadInput(f"another study, or a job of one, is running in {folder}") from error
         except OSError:
             pass  # many parallel file systems have no locks
+
         try:
             yield log
         finally:
@@ -155,20 +178,27 @@ def announce(line: str, log: IO[str]) -> None:
     say(line)
 
 
+def take_turn(job: Job, repeat: int, title: str, log: IO[str]) -> None:
+    """Makes a job's run of this round, unless the folder has an acceptable one."""
+    done = job.path(repeat, ".json")
+    if os.path.lexists(done):
+        fault = job.accept(done)
+        if fault is None:
+            return
+        kept = job.set_aside(repeat, ".json")
+        announce(f"{title}: not counted ({fault}); kept as {kept}", log)
+
+    if job.failures_in_a_row < GIVE_UP_AFTER:
+        outcome = job.run(repeat, log)
+        announce(f"{title}: {outcome}", log)
+
+
 def run_rounds(jobs: List[Job], repeats: int, log: IO[str]) -> None:
     """Each round starts one case further on, so that none always runs first."""
     for repeat in range(1, repeats + 1):
         shift = (repeat - 1) % len(jobs)
         for job in jobs[shift:] + jobs[:shift]:
-            title, done = f"Round {repeat} of {repeats}, {job.case.name}", job.path(repeat, ".json")
-            if os.path.lexists(done):
-                fault = job.accept(done)
-                if fault is None:
-                    continue
-                kept = job.set_aside(repeat, ".json")
-                announce(f"{title}: not counted ({fault}); kept as {kept}", log)
-            if job.failures_in_a_row < GIVE_UP_AFTER:
-                announce(f"{title}: {job.run(repeat, log)}", log)
+            take_turn(job, repeat, f"Round {repeat} of {repeats}, {job.case.name}", log)
 
 
 def smaller_jobs(largest: Job, first_side: int) -> Iterator[Job]:
@@ -179,9 +209,11 @@ def smaller_jobs(largest: Job, first_side: int) -> Iterator[Job]:
     run = largest.runs.pop()  # the rounds will count it
     if run.matrix_file() or run.mode == "probe":
         raise BadInput(f"{case.name} has no grid, so it has no sizes to sweep")
-    for n in sizes.sides_below(run.get("problem.rows") / case.ranks, first_side):
-        name, options = f"{case.name}-n{n}", [*case.options, "-n_per_rank", str(n)]
-        yield Job(case._replace(name=name, options=options), largest.folder.parent, largest.how)
+
+    for side in sizes.sides_below(run.get("problem.rows") / case.ranks, first_side):
+        options = [*case.options, "-n_per_rank", str(side)]
+        smaller = case._replace(name=f"{case.name}-n{side}", options=options)
+        yield Job(smaller, largest.folder.parent, largest.how)
 
 
 def run_study(jobs: List[Job], folder: Path, repeats: int, sweep_from: int) -> List[Job]:
@@ -189,10 +221,13 @@ def run_study(jobs: List[Job], folder: Path, repeats: int, sweep_from: int) -> L
     with locked_log(folder) as log:
         for job in jobs:
             job.record.claim_folder()
+
         if sweep_from:
             run_rounds(jobs, 1, log)
-            for smaller in [new for job in jobs for new in smaller_jobs(job, sweep_from)]:
-                smaller.record.claim_folder()
-                jobs = [*jobs, smaller]
+            added = [smaller for job in jobs for smaller in smaller_jobs(job, sweep_from)]
+            for job in added:
+                job.record.claim_folder()
+            jobs = jobs + added
+
         run_rounds(jobs, repeats, log)
     return jobs

@@ -13,7 +13,9 @@ from typing import IO, Any, Dict, List, Optional, Sequence
 from .. import ROOT, BadInput
 from ..base.console import STOP_SIGNALS
 
-GRACE_SECONDS = 20
+GRACE_SECONDS = 20  # for a launcher to end its ranks, before they are killed
+LAST_LINES = 3  # of a failed job's output, where its cause is likely to be
+
 Environment = Optional[Dict[str, str]]
 
 
@@ -32,10 +34,13 @@ def family_of(ancestor: int) -> List[int]:
     children: Dict[int, List[int]] = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
-            parent = int(path.read_bytes().rpartition(b")")[2].split()[1])
+            # The line reads "PID (NAME) STATE PARENT ...", and the name may hold anything.
+            _, _, after_name = path.read_bytes().rpartition(b")")
+            parent = int(after_name.split()[1])
             children.setdefault(parent, []).append(int(path.parent.name))
+
     family = [ancestor]
-    for member in family:
+    for member in family:  # which grows as it is walked
         family += children.get(member, [])
     return family
 
@@ -43,7 +48,9 @@ def family_of(ancestor: int) -> List[int]:
 def stop(process: "subprocess.Popen[bytes]", lifeline: IO[bytes], grace: float) -> None:
     """A wrapper may end before the job it started, so this waits for all that hold the lifeline.
     A rank that outlived its run would hold its GPU, and spoil every later one."""
-    group, family = -process.pid, family_of(process.pid)
+    group = -process.pid  # as kill names a process group
+    family = family_of(process.pid)
+
     for how, targets in ((signal.SIGTERM, [group]), (signal.SIGKILL, [group, *family])):
         for target in targets:
             with contextlib.suppress(ProcessLookupError):
@@ -62,6 +69,7 @@ def run_to_end(
 ) -> int:
     """The job shares the lock, so that it stays held even if this process is killed outright."""
     read_end, write_end = os.pipe()
+
     # A signal waits until there is a process to stop.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
 
@@ -83,6 +91,7 @@ def run_to_end(
         except OSError:
             admit_signals()
             raise
+
         try:
             held.close()
             admit_signals()
@@ -93,12 +102,14 @@ def run_to_end(
 
 
 def output_of(*command: object, environment: Environment = None) -> str:
+    """Runs a command that must succeed, and returns what it printed."""
     with tempfile.TemporaryFile() as output:
         status = run_to_end(command, output, environment)
         output.seek(0)
         printed = output.read().decode(errors="replace")
+
     if status:
-        ending = " / ".join(printed.splitlines()[-3:])
+        ending = " / ".join(printed.splitlines()[-LAST_LINES:])
         raise JobFailed(f"{' '.join(map(str, command))} exited with {status}: {ending}", status)
     return printed
 

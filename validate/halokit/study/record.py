@@ -12,18 +12,22 @@ from ..base.console import listed, printable
 from ..base.outputs import write_whole
 from ..results import options
 
+READ_BYTES = 1 << 20
+
 
 @functools.lru_cache(maxsize=None)
-def digest(path: str, *version: int) -> str:
-    """Cached by version, since a matrix file may be large."""
+def digest(path: str, *stamp: int) -> str:
+    """A matrix file may be large, so it is read again only when its stamp changes."""
     summed = hashlib.sha256()
     with open(path, "rb") as file:
-        for block in iter(lambda: file.read(1 << 20), b""):
-            summed.update(block)
+        for chunk in iter(lambda: file.read(READ_BYTES), b""):
+            summed.update(chunk)
     return summed.hexdigest()
 
 
 class Record:
+    """The command.txt and files.sha256 of a case's folder."""
+
     def __init__(self, folder: Path, command: str, program: str, words: Sequence[str]) -> None:
         self.folder = folder
         self.command = command + "\n"
@@ -32,6 +36,7 @@ class Record:
         self.claimed: List[str] = []
 
     def files(self) -> List[str]:
+        """The program, and the matrices and options files that its options name."""
         named = [self.program]
         with contextlib.suppress(BadInput):  # halocg will say what is wrong with its options
             for _, name, text in options.mentions(self.words):
@@ -41,36 +46,40 @@ class Record:
 
     def sums(self) -> List[str]:
         """Lines as sha256sum prints them."""
-        statuses = {path: os.stat(path) for path in self.files()}
-        return [
-            f"{digest(path, s.st_ino, s.st_size, s.st_ctime_ns)}  {printable(path)}"
-            for path, s in statuses.items()
-        ]
+        lines = []
+        for path in self.files():
+            status = os.stat(path)
+            summed = digest(path, status.st_ino, status.st_size, status.st_ctime_ns)
+            lines.append(f"{summed}  {printable(path)}")
+        return lines
 
-    def refuse(self, changed: List[str]) -> None:
+    def require_unchanged(self) -> None:
+        different = set(self.claimed) ^ set(self.sums())
+        changed = sorted({line.partition("  ")[2] for line in different})
         if changed:
             raise BadInput(
                 f"{listed(changed)} changed since the runs in {self.folder} began; "
                 "put that back, or choose another -o"
             )
 
-    def require_unchanged(self) -> None:
-        different = set(self.claimed) ^ set(self.sums())
-        self.refuse(sorted({line.partition("  ")[2] for line in different}))
-
     def claim_folder(self) -> None:
-        command, sums = self.folder / "command.txt", self.folder / "files.sha256"
-        runs = [path for path in self.folder.glob("run-*.json") if path.exists()]
-        if runs and command.exists() and command.read_text("utf-8", "replace") != self.command:
-            raise BadInput(
-                f"{command} shows that its runs are of another command; choose another -o"
-            )
-        if runs and sums.exists():
+        """Writes the record, unless the folder has runs that may be of something else."""
+        command = self.folder / "command.txt"
+        sums = self.folder / "files.sha256"
+
+        has_runs = any(path.exists() for path in self.folder.glob("run-*.json"))
+        if has_runs:
+            if command.exists() and command.read_text("utf-8", "replace") != self.command:
+                raise BadInput(
+                    f"{command} shows that its runs are of another command; choose another -o"
+                )
+            if not sums.exists():
+                raise BadInput(
+                    f"{sums} is missing, so its runs cannot be added to; choose another -o"
+                )
             self.claimed = sums.read_text("utf-8", "replace").splitlines()
             self.require_unchanged()
-        elif runs:  # release 0.1.0 kept no sums
-            begun = min(map(os.path.getmtime, runs))
-            self.refuse([path for path in self.files() if os.path.getmtime(path) > begun])
+
         self.claimed = self.sums()
         self.folder.mkdir(exist_ok=True)
         write_whole(command, self.command)

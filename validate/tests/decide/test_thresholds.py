@@ -7,9 +7,9 @@ import pytest
 from tool_harness import as_result, at_speed, edited, later_sample, night, with_layout, with_threads
 
 from halokit import BadInput  # isort: skip
-from halokit.decide import bids, comparison, ranking, sizes, trends  # isort: skip
+from halokit.decide import bids, comparison, pairing, ranking, sizes, trends  # isort: skip
 from halokit.decide.submission import Submission, Terms, without_a_stray  # isort: skip
-from halokit.report import conclusions  # isort: skip
+from halokit.report.verdict import verdict_of  # isort: skip
 from halokit.results import results  # isort: skip
 from halokit.stats import noise  # isort: skip
 
@@ -115,8 +115,8 @@ def test_a_probe_is_slower_if_any_size_is(times, deviation, verdict):
 
 def test_sides_are_paired_only_if_they_hold_the_same_jobs():
     one, two, three = (runs_at([1], with_threads(count)) for count in (1, 2, 3))
-    assert [pair[1:] for pair in comparison.matched(one, two)] == [(one, two)]
-    assert [pair[1:] for pair in comparison.matched(one + two, two + one)] == [
+    assert [pair[1:] for pair in pairing.matched(one, two)] == [(one, two)]
+    assert [pair[1:] for pair in pairing.matched(one + two, two + one)] == [
         (one, one),
         (two, two),
     ]
@@ -126,12 +126,12 @@ def test_sides_are_paired_only_if_they_hold_the_same_jobs():
         (one + two, one + three, "old"),
     ):
         with pytest.raises(BadInput, match=f"the {side} runs are not repeats"):
-            list(comparison.matched(old, new))
+            list(pairing.matched(old, new))
     for change in ({"config.label": "other"}, {"build.version": "0.3.0"}):
         later = [run for n in (1, 2) for run in runs_at([1], with_threads(n) | change)]
-        assert len(list(comparison.matched(one + two, later))) == 2
+        assert len(list(pairing.matched(one + two, later))) == 2
         with pytest.raises(BadInput, match="not repeats"):
-            list(comparison.matched(one, one + later[:1]))
+            list(pairing.matched(one, one + later[:1]))
 
 
 def nights(speeds, changes=lambda day: {}, first=0):
@@ -360,7 +360,7 @@ def test_an_erratic_bid_earns_no_tie_by_its_noise():
     runs = bid("steady", 1) + bid("erratic", 0.5, speeds=(0.1, 0.3, 1, 3, 10))
     scores = bids.scores_of(runs, Terms())
     assert [(s.system, s.place) for s in scores.standings] == [("steady", 1), ("erratic", 2)]
-    assert "too uncertain to earn a tie" in conclusions.verdict_of(scores)
+    assert "too uncertain to earn a tie" in verdict_of(scores)
 
 
 def test_a_projection_gains_nothing_by_the_width_of_its_interval():
@@ -374,7 +374,7 @@ def test_a_projection_gains_nothing_by_the_width_of_its_interval():
 
 def test_the_verdict_names_the_best_buy_and_the_excluded():
     runs = bid("a", 1) + bid("b", 2) + bid("c", 9, speeds=STEADY[:4])
-    said = conclusions.verdict_of(bids.scores_of(runs, Terms(prices=[("a", 1), ("b", 3)])))
+    said = verdict_of(bids.scores_of(runs, Terms(prices=[("a", 1), ("b", 3)])))
     assert said.endswith("For the price, a gives 50% more than b. c is excluded (breaks a rule).")
 
 

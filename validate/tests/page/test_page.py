@@ -33,7 +33,7 @@ from tool_harness import (
 from halokit import BadInput
 from halokit.check import judgement, rules
 from halokit.decide import bids, comparison, sizes, trends
-from halokit.report import chart, conclusions, page, plots, tables
+from halokit.report import chart, conclusions, page, plots, spreadsheet
 from halokit.results import inputs
 from halokit.stats import noise
 
@@ -267,7 +267,7 @@ def test_no_value_at_any_key_crashes_a_tool(name):
             with contextlib.suppress(BadInput):
                 result = as_result(edited(data, {key: value}))
                 found = rules.judge(result, demands)
-                assert tables.as_csv([found])
+                assert spreadsheet.runs_as_csv([found])
                 runs = [clean, result]
                 histories = trends.trends_of(runs, noise.Standard(), None)
                 analysis = conclusions.Analysis(

@@ -108,12 +108,13 @@ def test_it_stops_if_the_program_changes_under_it(stage):
     assert "program changed" in printed and not list(Path().glob("results/**/*.json"))
 
 
-def test_a_folder_without_sums_is_resumed_only_if_its_files_are_older(stage):
+def test_a_folder_without_sums_is_not_resumed(stage):
     staged("[case a]\n", "--repeats", "1")
-    for modified, status in ((1, 0), (2**32, 2)):
-        Path("results/s/a@2/files.sha256").unlink()
-        os.utime("program", (modified, modified))
-        staged("[case a]\n", "--repeats", "2", status=status)
+    Path("results/s/a@2/files.sha256").unlink()
+
+    printed, calls = staged("[case a]\n", "--repeats", "2", status=2)
+    assert "files.sha256 is missing" in printed and not calls
+    assert Path("results/s/a@2/run-001.json").exists()
 
 
 def is_locked():

@@ -1,0 +1,103 @@
+"""The syntax of a study's INI file: its sections, comments, quotes and words."""
+
+import configparser
+import re
+import shlex
+from pathlib import Path
+from typing import Dict, List
+
+from .. import ROOT
+
+MAX_FILE_BYTES = 1 << 20  # a larger file is something else, given by mistake
+SHARED_KEYS = ["options", "ranks", "environment", "program"]
+STUDY_KEYS = [*SHARED_KEYS, "about", "repeats", "sweep_from", "events"]
+CASE_KEYS = [*SHARED_KEYS, "against"]
+
+# [study] or [case NAME], where the name is one word and may be in quotes.
+TITLE = re.compile(r"""(?i)\s*(?:study|case\s+(["']?)(?P<name>\w[\w.+-]*)\1)\s*""")
+# Replacing a match of either of the next two by its group drops a comment, and keeps a quotation.
+# Quotes and backslashes protect what they hold, and a comment begins only where a word could.
+PROTECTED_OR_COMMENT = re.compile(r"""('[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<!\S)[#;].*|\\\n""")
+# In prose a comment's mark stands alone, unlike that of "Build #12".
+QUOTED_OR_REMARK = re.compile(r"""("[^"]*"|^'[^']*')|(?<!\S)[#;]+(?!\S).*""")
+
+Section = Dict[str, List[str]]  # the words of each setting
+
+
+def text_of(path: Path) -> str:
+    """The file as UTF-8, with a word processor's no-break spaces made plain."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"larger than the limit of {MAX_FILE_BYTES} bytes")
+
+    # A byte that is not UTF-8 is read as a surrogate, so that its line can be named.
+    text = path.read_text("utf-8-sig", "surrogateescape")
+    foreign = re.search("[\0\udc80-\udcff]", text)
+    if foreign:
+        line = text.count("\n", 0, foreign.start()) + 1
+        cause = "holds a NUL, as UTF-16 does" if foreign.group() == "\0" else "is not UTF-8"
+        raise ValueError(f"line {line} {cause}; save the file as UTF-8 text")
+    return text.replace("\xa0", " ")
+
+
+def unquoted(text: str) -> str:
+    """Without a pair of quotes around the whole."""
+    whole = re.fullmatch(r"""\s*(?:"([^"]*)"|'([^']*)')\s*""", text)
+    return whole.expand(r"\1\2") if whole else text
+
+
+def words_of(key: str, text: str) -> List[str]:
+    """Splits as a shell would, but knows the habit of putting a whole setting in quotes."""
+    if key == "about":
+        return unquoted(QUOTED_OR_REMARK.sub(r"\1", text)).split()
+
+    text = PROTECTED_OR_COMMENT.sub(r"\1", text)
+    inside = unquoted(text)
+    if key == "options" and re.match(r"-[-\w]+\s", inside):
+        text = inside
+    if key == "environment" and inside != text and re.search(r"\s\w+=", inside):
+        raise ValueError("the quotes may hold one variable or several; put them around values only")
+    return shlex.split(text)
+
+
+def with_folders(word: str, path: Path) -> str:
+    word = word.replace("{inputs}", str(ROOT / "inputs"))
+    return word.replace("{here}", str(path.absolute().parent))
+
+
+def read_section(settings: configparser.SectionProxy, known: List[str], path: Path) -> Section:
+    title = settings.name
+    section = {}
+    for key, value in settings.items():
+        if key not in known:
+            raise ValueError(f"[{title}] has no setting {key!r}, only {', '.join(known)}")
+        if re.search(rf"\n({'|'.join(known)})\s*=", value):
+            raise ValueError(f"in [{title}], an indented setting runs on from {key!r}")
+
+        try:
+            words = words_of(key, value)
+        except ValueError as error:
+            raise ValueError(f"in [{title}], {key}: {error}") from error
+
+        if key != "about":
+            words = [with_folders(word, path) for word in words]
+        section[key] = words
+    return section
+
+
+def read_sections(path: Path) -> Dict[str, Section]:
+    """Each case's section under its name, and the study's own under the empty name."""
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.SECTCRE = re.compile(r"\[(?P<header>[^]]+)\]")  # a comment may hold a bracket too
+    parser.read_string(text_of(path), path.name)
+
+    sections: Dict[str, Section] = {}
+    for title in parser.sections():
+        match = TITLE.fullmatch(title)
+        if not match:
+            raise ValueError(f"[{title}] is neither [study] nor [case NAME] with a one-word name")
+
+        name = match.group("name") or ""
+        if name in sections:
+            raise ValueError(f"[{title}] appears twice")
+        sections[name] = read_section(parser[title], CASE_KEYS if name else STUDY_KEYS, path)
+    return sections
