@@ -11,13 +11,16 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.spatial import Delaunay
 
 Matrix = Any
+PETSC_MATRIX_MARK = 1211216  # the first integer of a binary matrix file
 
 
 def kron3(z: Matrix, y: Matrix, x: Matrix) -> Matrix:
+    """The operator on a cube that applies one matrix along each axis."""
     return sp.kron(z, sp.kron(y, x, format="csr"), format="csr")
 
 
 def neighbours(n: int) -> Matrix:
+    """Joins each point of a line to the two beside it."""
     return sp.diags([1.0, 1.0], [-1, 1], shape=(n, n), format="csr")
 
 
@@ -36,6 +39,7 @@ def twenty_seven_point(n: int) -> Matrix:
 
 
 def q2(n: int) -> Matrix:
+    """The Laplacian of triquadratic elements, from the stiffness and mass matrices of a line."""
     elements = (n + 1) // 2
 
     def assemble(element: list[list[int]], scale: float) -> Matrix:
@@ -44,11 +48,12 @@ def q2(n: int) -> Matrix:
             whole[first : first + 3, first : first + 3] += element
         return sp.csr_matrix(scale * whole[1:-1, 1:-1])
 
-    k = assemble([[7, -8, 1], [-8, 16, -8], [1, -8, 7]], elements / 3)
-    m = assemble([[4, 2, -1], [2, 16, 2], [-1, 2, 4]], 1 / (30 * elements))
-    matrix = kron3(k, m, m)
+    stiffness = assemble([[7, -8, 1], [-8, 16, -8], [1, -8, 7]], elements / 3)
+    mass = assemble([[4, 2, -1], [2, 16, 2], [-1, 2, 4]], 1 / (30 * elements))
+
+    matrix = kron3(stiffness, mass, mass)
     # Adding the values, not the matrices, keeps the entries that cancel.
-    matrix.data += kron3(m, k, m).data + kron3(m, m, k).data
+    matrix.data += kron3(mass, stiffness, mass).data + kron3(mass, mass, stiffness).data
     return matrix
 
 
@@ -94,7 +99,10 @@ def mesh(nodes: int, unknowns: int, ordered: bool, symmetric: bool = True) -> Ma
     matrix = (off - sp.diags(sums * (1 + 1e-3 * random.random(sums.size)))).tocsr()
     if not ordered:
         return matrix
-    order = np.ravel(unknowns * reverse_cuthill_mckee(graph, True)[:, None] + np.arange(unknowns))
+
+    # A mesh node's unknowns stay together.
+    first_rows = unknowns * reverse_cuthill_mckee(graph, symmetric_mode=True)
+    order = np.ravel(first_rows[:, None] + np.arange(unknowns))
     return matrix[order][:, order]
 
 
@@ -118,7 +126,7 @@ BUILDERS: dict[str, Callable[[], Matrix]] = {
 def save_petsc(matrix: Matrix, path: Path) -> None:
     matrix.sort_indices()
     with open(path, "wb") as file:
-        for integers in ([1211216, *matrix.shape, matrix.nnz], np.diff(matrix.indptr)):
+        for integers in ([PETSC_MATRIX_MARK, *matrix.shape, matrix.nnz], np.diff(matrix.indptr)):
             np.asarray(integers, ">i4").tofile(file)
         matrix.indices.astype(">i4").tofile(file)
         matrix.data.astype(">f8").tofile(file)

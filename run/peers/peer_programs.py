@@ -58,6 +58,7 @@ class Programs:
             subprocess.run(
                 [tool, "create", "-y", "-p", self.prefix, *channel, *PACKAGES], check=True
             )
+
         library = self.prefix / "lib"
         flags = ["-O2", f"-I{self.prefix}/include", f"-L{library}", f"-Wl,-rpath,{library}"]
         mkl = ["-rdynamic", "-lmkl_rt", "-lm"]
@@ -74,28 +75,36 @@ class Programs:
     def halocg(
         self, executable: Path, options: list[str], iterations: int | None, threads: int = 1
     ) -> Program:
-        work = ["-matmult", "-its", PRODUCTS] if iterations is None else []
-        work += ["-fixed_its", str(iterations)] if iterations else []
+        work = ["-matmult", "-its", PRODUCTS]
+        if iterations is not None:
+            work = ["-fixed_its", str(iterations)]
         command = [*on_ranks(self.cores // threads), str(executable), *work, *options]
+
         environment = {"OMP_NUM_THREADS": str(threads)}
-        environment |= {"OMP_PROC_BIND": "true"} if threads == self.cores else {}
+        if threads == self.cores:
+            environment["OMP_PROC_BIND"] = "true"
         return Program("halocg", command, environment)
 
     def petsc(
         self, matrix: Path, iterations: int | None, symmetric: bool, block: int
     ) -> list[Program]:
-        """Its default configuration first."""
-        work = (
-            ["-its", PRODUCTS] if iterations is None else ["-ksp_type", "cg", "-pc_type", "jacobi"]
-        )
-        work += ["-ksp_max_it", str(iterations), "-ksp_rtol", "0"] if iterations else []
+        """Its default configuration first, and then each layout that suits the matrix."""
+        work = ["-its", PRODUCTS]
+        if iterations is not None:
+            work = ["-ksp_type", "cg", "-pc_type", "jacobi"]
+            work += ["-ksp_max_it", str(iterations), "-ksp_rtol", "0"]
         command = [*on_ranks(self.cores), str(self.folder / "petsc"), "-f", str(matrix), *work]
         plain = {"MPIEXEC": str(self.prefix / "bin/mpiexec"), "OMP_NUM_THREADS": "1"}
-        sized = ["-matload_block_size", str(block)]
-        return [Program("aij", command, plain)] + [
-            Program(f"{kind}, huge pages", [*command, *sized, "-convert", kind], plain | HUGE_PAGES)
-            for kind in ["aij", "baij" if block > 1 else "sell", *(["sbaij"] if symmetric else [])]
-        ]
+
+        layouts = ["aij", "baij" if block > 1 else "sell"]
+        if symmetric:
+            layouts.append("sbaij")
+
+        programs = [Program("aij", command, plain)]
+        for layout in layouts:
+            converted = [*command, "-matload_block_size", str(block), "-convert", layout]
+            programs.append(Program(f"{layout}, huge pages", converted, plain | HUGE_PAGES))
+        return programs
 
     def threaded(self) -> dict[str, str]:
         return {"OMP_NUM_THREADS": str(self.cores), "OMP_PROC_BIND": "true", **HUGE_PAGES}
@@ -105,14 +114,15 @@ class Programs:
         return Program("plain read", command, self.threaded())
 
     def mkl(self, matrix: Path, symmetric: bool, block: int) -> list[Program]:
+        """Each kind of storage that suits the matrix, with and without Intel's own kernels."""
         environment = {"MKL_THREADING_LAYER": "GNU", **self.threaded()}
-        return [
-            Program(
-                kind + " blocks" * (size > 1) + note,
-                [str(self.folder / name), str(matrix), PRODUCTS, kind, str(size)],
-                environment,
-            )
-            for kind in ["general", *(["symmetric"] if symmetric else [])]
-            for size in sorted({1, block})
-            for name, note in [("mkl", ""), ("mkl-intel", ", Intel kernels")]
-        ]
+        kinds = ["general", "symmetric"] if symmetric else ["general"]
+
+        programs = []
+        for kind in kinds:
+            for size in sorted({1, block}):
+                label = f"{kind} blocks" if size > 1 else kind
+                for driver, note in [("mkl", ""), ("mkl-intel", ", Intel kernels")]:
+                    command = [str(self.folder / driver), str(matrix), PRODUCTS, kind, str(size)]
+                    programs.append(Program(label + note, command, environment))
+        return programs

@@ -6,8 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { STREAMS = 4, LANES = 8, SAMPLES = 3 };
-typedef double Half __attribute__((vector_size(4 * LANES), aligned(8)));
+enum {
+  STREAMS = 4,       // read side by side, since one does not keep the memory busy
+  LANES = 8,         // the doubles of a cache line
+  SAMPLES = 3,       // after one that warms up
+  FRACTION_BITS = 16 // of a fixed-point number, which keeps division out of the timed loop
+};
+
+// Half a cache line, as one vector.
+typedef double Half __attribute__((vector_size(LANES / 2 * sizeof(double)), aligned(8)));
 
 static double *ones(long count) {
   double *array = malloc(sizeof *array * (size_t)count);
@@ -16,30 +23,49 @@ static double *ones(long count) {
   return array;
 }
 
-// The streams advance evenly with the rows.
+// Adds every value into y. The streams, of `length` values each, advance evenly with the rows.
 static void pass(const double *values, long length, const double *x, double *y, long rows) {
-  const long pace = (length << 16) / rows;
-  for (long row = 0, at = 0; row + LANES <= rows; row += LANES) {
-    Half low = *(const Half *)(x + row), high = *(const Half *)(x + row + LANES / 2);
-    for (; at + LANES <= (row + LANES) * pace >> 16; at += LANES)
-      for (long s = 0; s < STREAMS; s++) {
-        low += *(const Half *)(values + s * length + at);
-        high += *(const Half *)(values + s * length + at + LANES / 2);
+  const long values_per_row = (length << FRACTION_BITS) / rows;
+  long at = 0;
+
+  for (long row = 0; row + LANES <= rows; row += LANES) {
+    Half low = *(const Half *)(x + row);
+    Half high = *(const Half *)(x + row + LANES / 2);
+
+    const long end = ((row + LANES) * values_per_row) >> FRACTION_BITS;
+    for (; at + LANES <= end; at += LANES) {
+      for (long stream = 0; stream < STREAMS; stream++) {
+        const double *line = values + stream * length + at;
+        low += *(const Half *)line;
+        high += *(const Half *)(line + LANES / 2);
       }
+    }
+
     *(Half *)(y + row) = low;
     *(Half *)(y + row + LANES / 2) = high;
   }
 }
 
+static double median_of_three(double a, double b, double c) {
+  return fmax(fmin(a, b), fmin(fmax(a, b), c));
+}
+
 int main(int argc, char **argv) {
   if (argc != 4) return 2;
-  const long threads = omp_get_max_threads(), passes = strtol(argv[3], NULL, 10);
+  const long threads = omp_get_max_threads();
+  const long all_values = (long)strtod(argv[1], NULL) / (long)sizeof(double);
   const long rows = strtol(argv[2], NULL, 10) / threads;
-  const long length = (long)strtod(argv[1], NULL) / 8 / STREAMS / threads / LANES * LANES;
-  double t[SAMPLES + 1], read = 0;
-#pragma omp parallel reduction(+ : read)
+  const long passes = strtol(argv[3], NULL, 10);
+  const long length = all_values / STREAMS / threads / LANES * LANES; // in whole lines
+
+  double seconds[1 + SAMPLES];
+  double bytes_read = 0;
+#pragma omp parallel reduction(+ : bytes_read)
   {
-    double *values = ones(STREAMS * length), *x = ones(rows), *y = ones(rows);
+    double *values = ones(STREAMS * length);
+    double *x = ones(rows);
+    double *y = ones(rows);
+
     for (int sample = 0; sample <= SAMPLES; sample++) {
 #pragma omp barrier
       const double started = omp_get_wtime();
@@ -48,13 +74,16 @@ int main(int argc, char **argv) {
 #pragma omp barrier
       }
 #pragma omp master
-      t[sample] = (omp_get_wtime() - started) / (double)passes;
+      seconds[sample] = (omp_get_wtime() - started) / (double)passes;
     }
-    for (long row = 0; row < rows; row++) read += 8 * (y[row] - 1);
+
+    // Everything is 1, so y counts its x and the values that were added to it.
+    for (long row = 0; row < rows; row++) bytes_read += sizeof(double) * (y[row] - 1);
     free(values);
     free(x);
     free(y);
   }
-  printf("%.6e %.6e\n", fmax(fmin(t[1], t[2]), fmin(fmax(t[1], t[2]), t[3])), read);
+
+  printf("%.6e %.6e\n", median_of_three(seconds[1], seconds[2], seconds[3]), bytes_read);
   return 0;
 }

@@ -10,10 +10,15 @@ void __real_work_add(WorkKind kind, double amount);
 
 void __wrap_work_add(WorkKind kind, double amount) {
   static double owed; // a fused kernel takes back bytes that it has counted twice
-  const char *memory = getenv("SIMULATED_MEMORY");
   __real_work_add(kind, amount);
-  if (kind != WORK_BYTES || !memory || (owed += amount) <= 0) return;
-  smpi_execute(1e-9 * owed / strtod(memory, NULL));
-  owed = 0;
+
+  const char *gb_per_s = getenv("SIMULATED_MEMORY");
+  if (kind != WORK_BYTES || !gb_per_s) return;
+
+  owed += amount;
+  if (owed > 0) {
+    smpi_execute(1e-9 * owed / strtod(gb_per_s, NULL));
+    owed = 0;
+  }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-redundant-declaration)
