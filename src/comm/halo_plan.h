@@ -11,9 +11,13 @@ typedef struct {
 } Neighbour;
 
 typedef struct {
-  int receives, sends;
-  Neighbour *from, *to; // by ascending rank
-  int64_t ghost_count, send_count;
+  int receives;
+  Neighbour *from; // by ascending rank
+  int64_t ghost_count;
+
+  int sends;
+  Neighbour *to; // by ascending rank
+  int64_t send_count;
   LocalIndex *send_rows; // what to pack, message after message
 } HaloPlan;
 

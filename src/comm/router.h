@@ -10,23 +10,40 @@ typedef void Delivery(void *context, const void *records, int count);
 typedef struct {
   Delivery *deliver;
   void *context;
-  int count, room; // records that this rank sends in a round
   size_t record_bytes;
-  char *outgoing, *sorted, *inbox;
-  int inbox_room, *destination;
-  int *send_counts, *send_at, *receive_counts, *receive_at;
-  MPI_Datatype type;
+  MPI_Datatype type; // of a record
+
+  // What this rank sends in the current round.
+  int count;
+  int room;
+  char *outgoing;
+  int *destination; // of each record
+  char *sorted;     // the same records, by destination
+
+  char *inbox;
+  int inbox_room;
+
+  // The arguments of MPI_Alltoallv, for each rank.
+  int *send_counts;
+  int *send_at;
+  int *receive_counts;
+  int *receive_at;
 } Router;
 
 // All ranks of the team create a router, send any number of records, and finish it.
 Router router_create(size_t record_bytes, Delivery *deliver, void *context);
 void router_finish(Router *router);
-// Returns false, having delivered nothing, once no rank has any to send.
+
+// One round, which every rank joins when its room is full or it finishes. Returns false, having
+// delivered nothing, once no rank has any to send.
 bool router_exchange(Router *router);
 
-// Room for a record that is to go to this rank.
+// Returns room for a record that is to go to this rank. Fill it before the next call.
 static inline void *router_next(Router *router, int destination) {
   if (router->count == router->room) router_exchange(router);
-  router->destination[router->count] = destination;
-  return router->outgoing + router->record_bytes * (size_t)router->count++;
+
+  const int at = router->count;
+  router->count++;
+  router->destination[at] = destination;
+  return router->outgoing + router->record_bytes * (size_t)at;
 }

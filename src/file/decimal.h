@@ -5,7 +5,7 @@
 
 enum { DECIMAL_MAX_CHARACTERS = 2000 };
 
-static inline bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Returns the end of the number at `text`, or NULL if there is none. Takes Fortran's exponents
 // (1.5D3, 1.5-300) but not nan, inf or hexadecimal. Too large a number gives infinity.

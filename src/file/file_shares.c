@@ -1,26 +1,30 @@
+// Tallies a file's entries by the rank that will own them.
 #include "file/file_shares.h"
 
 #include "file/petsc_binary.h"
 
+// Entries that are read at a time, into an array on the stack.
 enum { BATCH = 4096 };
 
 Share share_empty(const Partition *partition, int rank) {
-  return (Share){partition_first_row(partition, rank),
-                 .end = partition_first_row(partition, rank + 1)};
+  return (Share){.first_row = partition_first_row(partition, rank),
+                 .end_row = partition_first_row(partition, rank + 1)};
 }
 
 RankCounts share_counts(const Share *share) {
-  return (RankCounts){.rows = share->end - share->first,
+  const int64_t columns_in_reach = share->reach_below + share->reach_above;
+  return (RankCounts){.rows = share->end_row - share->first_row,
                       .nonzeros = share->entries,
-                      .off_diagonal_nonzeros = share->foreign,
-                      .ghosts = min64(share->foreign, share->reach_below + share->reach_above)};
+                      .off_diagonal_nonzeros = share->off_diagonal_entries,
+                      .ghosts = min64(share->off_diagonal_entries, columns_in_reach)};
 }
 
 static inline void tally_column(Share *share, GlobalIndex column) {
-  if (column >= share->first && column < share->end) return;
-  share->foreign++;
-  share->reach_below = max64(share->reach_below, share->first - column);
-  share->reach_above = max64(share->reach_above, column + 1 - share->end);
+  if (column >= share->first_row && column < share->end_row) return;
+
+  share->off_diagonal_entries++;
+  share->reach_below = max64(share->reach_below, share->first_row - column);
+  share->reach_above = max64(share->reach_above, column + 1 - share->end_row);
 }
 
 void share_tally(Share *share, const Entry *entries, int count) {
@@ -39,36 +43,47 @@ bool share_tally_petsc(const InputFile *file, int64_t first_entry, Share *share)
 }
 
 static bool survey_market(const InputFile *file, const Partition *partition, Share *shares) {
-  const MarketPlace start = {.lines = file->header.size_line};
-  MarketReader reader = market_open(file, 0, 1, false);
-  OwnerCache owner = {.partition = partition};
+  MarketReader reader = market_open(file, 0, 1, MARKET_INDICES_ONLY);
+  OwnerCache owners = {.partition = partition};
   Entry batch[BATCH];
-  for (int count; (count = market_read(&reader, batch, BATCH));)
-    for (int i = 0; i < count; i++)
-      share_tally(&shares[cached_owner(&owner, batch[i].row)], &batch[i], 1);
+  while (true) {
+    const int count = market_read(&reader, batch, BATCH);
+    if (count == 0) break;
+    for (int i = 0; i < count; i++) {
+      const int owner = cached_owner(&owners, batch[i].row);
+      share_tally(&shares[owner], &batch[i], 1);
+    }
+  }
 
-  if (!market_close(&reader, start)) return false;
-  if (reader.may_be_cut) market_warn_of_cut(file, start.lines + reader.last_entry_line);
-  return market_check_count(&reader, 0, 1, start) &&
-         market_check_triangles(file, (double)start.lines + reader.upper_line,
-                                (double)start.lines + reader.lower_line);
+  const MarketPlace before = {.lines = file->header.size_line};
+  if (!market_close(&reader, before)) return false;
+  if (reader.may_be_cut) market_warn_of_cut(file, before.lines + reader.last_entry_line);
+  if (!market_check_count(&reader, 0, 1, before)) return false;
+  return market_check_triangles(file, (double)before.lines + reader.first_upper_line,
+                                (double)before.lines + reader.first_lower_line);
 }
 
 static bool survey_petsc(const InputFile *file, Share *shares, int ranks) {
   int64_t total = 0;
-  for (Share *share = shares; share < shares + ranks; share++) {
-    if (!petsc_count_entries(file, share->first, share->end, NULL, &share->entries)) return false;
+  for (int rank = 0; rank < ranks; rank++) {
+    Share *share = &shares[rank];
+    if (!petsc_count_entries(file, share->first_row, share->end_row, NULL, &share->entries))
+      return false;
     total += share->entries;
   }
   if (!petsc_check_total(file, total)) return false;
+
   int64_t first_entry = 0;
-  for (int rank = 0; rank < ranks; first_entry += shares[rank++].entries)
+  for (int rank = 0; rank < ranks; rank++) {
     if (!share_tally_petsc(file, first_entry, &shares[rank])) return false;
+    first_entry += shares[rank].entries;
+  }
   return true;
 }
 
 bool shares_survey(const InputFile *file, const Partition *partition, Share *shares) {
   for (int rank = 0; rank < partition->ranks; rank++) shares[rank] = share_empty(partition, rank);
-  return file->header.kind == FILE_MATRIX_MARKET ? survey_market(file, partition, shares)
-                                                 : survey_petsc(file, shares, partition->ranks);
+
+  if (file->header.kind == FILE_MATRIX_MARKET) return survey_market(file, partition, shares);
+  return survey_petsc(file, shares, partition->ranks);
 }

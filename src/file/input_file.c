@@ -1,3 +1,4 @@
+// Reads bytes from a plain or a gzipped file, and words the refusals that all formats share.
 #include "file/input_file.h"
 
 #include "base/error.h"
@@ -18,58 +19,82 @@ static bool cannot_read(const InputFile *file, const char *cause) {
 }
 
 #ifdef WITH_ZLIB
+// zlib's own buffer is only 8 KiB, and it counts the bytes of a read in an int.
+enum { GZIP_BUFFER_BYTES = 1 << 17, GZIP_LONGEST_READ = 1 << 30 };
+
 static bool gzip_open(InputFile *file) {
   file->gzip = gzdopen(dup(file->descriptor), "rb");
-  return file->gzip ? gzbuffer(file->gzip, 1 << 17) == 0 : cannot_read(file, strerror(errno));
+  if (!file->gzip) return cannot_read(file, strerror(errno));
+  return gzbuffer(file->gzip, GZIP_BUFFER_BYTES) == 0;
+}
+
+static void gzip_close(InputFile *file) { gzclose(file->gzip); }
+
+static const char *gzip_cause(int status) {
+  if (status == Z_ERRNO) return strerror(errno);
+  if (status == Z_BUF_ERROR) return "its gzip data is truncated";
+  return "its gzip data is damaged";
 }
 
 static int64_t gzip_read(const InputFile *file, int64_t offset, size_t bytes, void *to) {
   if (file->unpack_limit && offset > file->unpack_limit) {
-    input_refuse(file, 0,
+    input_refuse(file, NO_LINE,
                  "it unpacks to over %" PRId64 " bytes, far more than the matrix's header calls "
                  "for; if that is meant, unpack it first (gunzip, or tar xf)",
                  file->unpack_limit);
     return -1;
   }
-  const bool found = gzseek(file->gzip, offset, SEEK_SET) == offset;
-  const int got = found ? gzread(file->gzip, to, (unsigned)min64((int64_t)bytes, 1 << 30)) : -1;
+
+  int got = -1;
+  if (gzseek(file->gzip, offset, SEEK_SET) == offset)
+    got = gzread(file->gzip, to, (unsigned)min64((int64_t)bytes, GZIP_LONGEST_READ));
+
   int status = Z_OK;
   gzerror(file->gzip, &status);
   if (got >= 0 && status == Z_OK) return got;
-  cannot_read(file, status == Z_ERRNO       ? strerror(errno)
-                    : status == Z_BUF_ERROR ? "its gzip data is truncated"
-                                            : "its gzip data is damaged");
+
+  cannot_read(file, gzip_cause(status));
   return -1;
 }
 #else
 static bool gzip_open(InputFile *file) {
-  return input_refuse(file, 0,
+  return input_refuse(file, NO_LINE,
                       "the file is compressed with gzip, and this halocg was built without zlib; "
                       "unpack it first (gunzip, or tar xf for a .tar.gz)");
 }
+
+// No compressed file gets as far as these.
 #define gzip_read(...) (-1)
-#define gzclose(gzip) ((void)0)
+#define gzip_close(file) ((void)0)
 #endif
+
+static bool is_gzipped(const InputFile *file) {
+  static const unsigned char signature[] = {0x1f, 0x8b};
+  unsigned char opening[sizeof signature];
+  if (pread(file->descriptor, opening, sizeof opening, 0) != sizeof opening) return false;
+  return memcmp(opening, signature, sizeof signature) == 0;
+}
 
 bool input_open(InputFile *file, const char *path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  *file = (InputFile){path, .descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  *file = (InputFile){.path = path, .descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+
   struct stat about;
-  if (file->descriptor < 0 || fstat(file->descriptor, &about))
+  if (file->descriptor < 0 || fstat(file->descriptor, &about) != 0)
     return cannot_read(file, strerror(errno));
   if (S_ISDIR(about.st_mode)) return cannot_read(file, strerror(EISDIR));
   if (!S_ISREG(about.st_mode))
     return cannot_read(file, "it is a pipe or device, and ranks need a regular file to share");
-  fcntl(file->descriptor, F_SETFL, 0);
+
+  fcntl(file->descriptor, F_SETFL, 0); // from here on, reads may wait
   file->bytes = about.st_size;
-  char magic[2];
-  const bool compressed =
-      pread(file->descriptor, magic, 2, 0) == 2 && !memcmp(magic, "\x1f\x8b", 2);
-  return !compressed || gzip_open(file);
+  if (is_gzipped(file)) return gzip_open(file);
+  return true;
 }
 
 bool input_open_again(InputFile *again, const InputFile *file) {
   if (!input_open(again, file->path)) return false;
+
   again->bytes = file->bytes;
   again->unpack_limit = file->unpack_limit;
   again->header = file->header;
@@ -79,43 +104,56 @@ bool input_open_again(InputFile *again, const InputFile *file) {
 // Returns 0 at the end, and -1 after raising an error.
 static int64_t read_some(const InputFile *file, int64_t offset, size_t bytes, void *to) {
   if (file->gzip) return gzip_read(file, offset, bytes, to);
+
   ssize_t got = 0;
-  while ((got = pread(file->descriptor, to, bytes, offset)) < 0 && errno == EINTR) continue;
+  do {
+    got = pread(file->descriptor, to, bytes, offset);
+  } while (got < 0 && errno == EINTR);
+
   if (got < 0) cannot_read(file, strerror(errno));
   return got;
 }
 
 int64_t input_read_up_to(const InputFile *file, int64_t offset, int64_t bytes, void *to) {
-  offset += file->header.content_at;
+  const int64_t first = file->header.content_at + offset;
   int64_t done = 0;
-  for (int64_t got = 1; got && done < bytes; done += got)
-    if ((got = read_some(file, offset + done, (size_t)(bytes - done), (char *)to + done)) < 0)
-      return -1;
+  while (done < bytes) {
+    const int64_t got = read_some(file, first + done, (size_t)(bytes - done), (char *)to + done);
+    if (got < 0) return -1;
+    if (got == 0) break;
+    done += got;
+  }
   return done;
 }
 
 bool input_read(const InputFile *file, int64_t offset, int64_t bytes, void *to) {
-  return input_read_up_to(file, offset, bytes, to) == bytes || input_refuse_change(file);
+  if (input_read_up_to(file, offset, bytes, to) != bytes) return input_refuse_change(file);
+  return true;
 }
 
 int64_t input_measure(const InputFile *file, int64_t offset, int64_t at_most) {
-  char part[1 << 16];
+  char discarded[1 << 16];
   int64_t done = 0;
-  for (int64_t got = 1; got && done < at_most; done += got)
-    if ((got = input_read_up_to(file, offset + done, min64(sizeof part, at_most - done), part)) < 0)
-      return -1;
+  while (done < at_most) {
+    const int64_t wanted = min64(sizeof discarded, at_most - done);
+    const int64_t got = input_read_up_to(file, offset + done, wanted, discarded);
+    if (got < 0) return -1;
+    if (got == 0) break;
+    done += got;
+  }
   return done;
 }
 
 void input_close(InputFile *file) {
-  if (file->gzip) gzclose(file->gzip);
+  if (file->gzip) gzip_close(file);
   if (file->descriptor >= 0) close(file->descriptor);
 }
 
 bool input_refuse(const InputFile *file, int64_t line, const char *format, ...) {
   char cause[1024] = "";
   APPEND_ARGUMENTS(cause, format);
-  if (!line) return error_raise(STATUS_BAD_INPUT, "%s: %s", file->path, cause);
+
+  if (line == NO_LINE) return error_raise(STATUS_BAD_INPUT, "%s: %s", file->path, cause);
   return error_raise(STATUS_BAD_INPUT, "%s, line %" PRId64 ": %s", file->path, line, cause);
 }
 
@@ -127,6 +165,7 @@ bool input_set_shape(InputFile *file, int64_t line, int64_t rows, int64_t column
   if (rows < 1 || rows > MAX_FILE_ROWS)
     return input_refuse(file, line, "the matrix has %" PRId64 " rows; it must have 1 to %" PRId64,
                         rows, MAX_FILE_ROWS);
+
   file->header.rows = rows;
   return true;
 }

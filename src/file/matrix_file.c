@@ -1,3 +1,4 @@
+// Shares out the reading of a matrix file among the ranks, and brings each entry to its owner.
 #include "file/matrix_file.h"
 
 #include "base/fingerprint.h"
@@ -8,6 +9,9 @@
 
 #include <sys/stat.h>
 
+// Entries that are parsed at a time: few enough to be in the nearest cache when they are routed.
+enum { BATCH = 256 };
+
 // One rank reads the header, however many there are.
 static InputFile open_together(const char *path) {
   InputFile file;
@@ -15,6 +19,7 @@ static InputFile open_together(const char *path) {
   const int64_t own_bytes = file.bytes;
   if (opened && comm_job()->rank == 0) matrix_header_read(&file);
   comm_exit_on_error();
+
   MPI_Bcast(&file.header, sizeof file.header, MPI_BYTE, 0, comm_job()->comm);
   MPI_Bcast(&file.bytes, 1, MPI_INT64_T, 0, comm_job()->comm);
   if (own_bytes != file.header.file_bytes) input_refuse_change(&file);
@@ -22,28 +27,43 @@ static InputFile open_together(const char *path) {
   return file;
 }
 
-static uint64_t fingerprint_of(const InputFile *file) {
-  const InputFile packed = {file->path, file->descriptor, .bytes = file->header.file_bytes};
+// Of the bytes as they lie on the disk, without unpacking them.
+static uint64_t fingerprint_of_content(const InputFile *file) {
+  const InputFile on_disk = {
+      .path = file->path, .descriptor = file->descriptor, .bytes = file->header.file_bytes};
   char part[1 << 16];
-  uint64_t sum = 0;
-  for (int64_t at = 0, got; (got = input_read_up_to(&packed, at, sizeof part, part)) > 0; at += got)
-    sum = fingerprint_add(sum, part, (size_t)got);
-  return sum;
+  uint64_t fingerprint = 0;
+  int64_t offset = 0;
+  while (true) {
+    const int64_t got = input_read_up_to(&on_disk, offset, sizeof part, part);
+    if (got <= 0) return fingerprint;
+    fingerprint = fingerprint_add(fingerprint, part, (size_t)got);
+    offset += got;
+  }
+}
+
+// The same on ranks that have the very same file open, and different for a copy of it.
+static uint64_t fingerprint_of_inode(const InputFile *file) {
+  struct stat about = {0};
+  fstat(file->descriptor, &about);
+  const int64_t facts[] = {(int64_t)about.st_ino, about.st_ctim.tv_sec, about.st_ctim.tv_nsec};
+  return fingerprint_add(0, facts, sizeof facts);
 }
 
 // Each rank reads only its part, so unlike copies would blend into a matrix that is neither. A file
 // that all ranks share is not read for this, and a node's own copy only once.
 static void compare_copies(const InputFile *file) {
-  struct stat about = {0};
-  fstat(file->descriptor, &about);
-  const int64_t facts[] = {(int64_t)about.st_ino, about.st_ctim.tv_sec, about.st_ctim.tv_nsec};
-  const uint64_t identity = fingerprint_add(0, facts, sizeof facts);
-  const bool copied = identity != launcher_value_of_first(comm_job(), identity);
-  if (comm_sum_counts(comm_job(), copied) == 0) return;
-  const bool as_on_node = identity == launcher_value_of_first(comm_node(), identity);
-  const bool reads = comm_job()->rank == 0 || (copied && (comm_node()->rank == 0 || !as_on_node));
-  const uint64_t content = reads ? fingerprint_of(file) : 0;
-  if (content != launcher_value_of_first(comm_job(), content) && reads) input_refuse_change(file);
+  const uint64_t inode = fingerprint_of_inode(file);
+  const bool has_copy = inode != launcher_value_of_first(comm_job(), inode);
+  if (comm_sum_counts(comm_job(), has_copy) == 0) return;
+
+  const bool has_copy_of_node = inode == launcher_value_of_first(comm_node(), inode);
+  const bool another_reads_it = has_copy_of_node && comm_node()->rank != 0;
+  const bool reads = comm_job()->rank == 0 || (has_copy && !another_reads_it);
+
+  const uint64_t content = reads ? fingerprint_of_content(file) : 0;
+  const uint64_t first_content = launcher_value_of_first(comm_job(), content);
+  if (reads && content != first_content) input_refuse_change(file);
   comm_exit_on_error();
 }
 
@@ -51,25 +71,37 @@ MatrixFileSize matrix_file_size(const char *path) {
   InputFile file = open_together(path);
   compare_copies(&file);
   input_close(&file);
+
+  // A triangle counts twice, but for a symmetric matrix's diagonal, which is taken to be full.
   const MatrixHeader *header = &file.header;
-  MatrixFileSize size = {header->rows, header->entries};
+  MatrixFileSize size = {.rows = header->rows, .nonzeros = header->entries};
   if (header->storage != STORED_WHOLE) size.nonzeros *= 2;
   if (header->storage == STORED_SYMMETRIC) size.nonzeros -= min64(header->rows, header->entries);
   return size;
 }
 
+static bool survey_open_file(InputFile *file, const Partition *partition, bool mirrored,
+                             Share *shares) {
+  if (!matrix_header_read(file)) return false;
+  if (file->header.rows != partition->rows) return input_refuse_change(file);
+
+  if (!shares_survey(file, partition, shares)) return false;
+  if (mirrored) return shares_survey_mirrored(file, partition, shares);
+  return true;
+}
+
 RankCounts *matrix_file_survey(const char *path, const Partition *partition, bool mirrored) {
   Share *shares = ALLOCATE(Share, partition->ranks);
-  RankCounts *counts = NULL;
   InputFile file;
-  if (input_open(&file, path) && matrix_header_read(&file) &&
-      (file.header.rows == partition->rows || input_refuse_change(&file)) &&
-      shares_survey(&file, partition, shares) &&
-      (!mirrored || shares_survey_mirrored(&file, partition, shares))) {
+  const bool accepted =
+      input_open(&file, path) && survey_open_file(&file, partition, mirrored, shares);
+  input_close(&file);
+
+  RankCounts *counts = NULL;
+  if (accepted) {
     counts = ALLOCATE(RankCounts, partition->ranks);
     for (int rank = 0; rank < partition->ranks; rank++) counts[rank] = share_counts(&shares[rank]);
   }
-  input_close(&file);
   memory_release(shares);
   return counts;
 }
@@ -91,66 +123,84 @@ static void store_entries(void *context, const void *entries, int count) {
   if (!stored_rows_add(counted->rows, entries, count)) input_refuse_change(&counted->file);
 }
 
-// Reads this rank's part of the text, and hands each entry to the owner of its row.
+// Reads this rank's part of the text, and hands each entry to `take` on the owner of its row.
 static void route_entries(MarketReader *reader, Delivery *take, CountedFile *counted) {
   Router router = router_create(sizeof(Entry), take, counted);
-  OwnerCache owner = {.partition = counted->partition};
-  Entry batch[256];
-  for (int count; (count = market_read(reader, batch, COUNT_OF(batch)));)
-    for (int i = 0; i < count; i++)
-      *(Entry *)router_next(&router, cached_owner(&owner, batch[i].row)) = batch[i];
+  OwnerCache owners = {.partition = counted->partition};
+  Entry batch[BATCH];
+  while (true) {
+    const int count = market_read(reader, batch, BATCH);
+    if (count == 0) break;
+    for (int i = 0; i < count; i++) {
+      Entry *outgoing = router_next(&router, cached_owner(&owners, batch[i].row));
+      *outgoing = batch[i];
+    }
+  }
   router_finish(&router);
 }
 
-// A rank that meets a fault stops counting lines, but only the lowest such rank is heard.
 static void count_market(CountedFile *counted) {
   const Group *team = comm_team();
   const InputFile *file = &counted->file;
-  MarketReader reader = market_open(file, team->rank, team->size, false);
+  MarketReader reader = market_open(file, team->rank, team->size, MARKET_INDICES_ONLY);
   route_entries(&reader, count_entries, counted);
-  counted->before = file->header.size_line + sum_of_earlier_ranks(reader.lines.count);
-  const MarketPlace before = {counted->before, sum_of_earlier_ranks(reader.entries)};
+
+  // A rank that meets a fault stops counting lines, so later ranks have wrong line numbers. But
+  // only the lowest rank with an error is heard.
+  counted->lines_before = file->header.size_line + sum_of_earlier_ranks(reader.lines.count);
+  const MarketPlace before = {.lines = counted->lines_before,
+                              .entries = sum_of_earlier_ranks(reader.entries)};
   market_close(&reader, before);
   comm_exit_on_error();
+
   market_check_count(&reader, team->rank, team->size, before);
   comm_exit_on_error();
-  const double upper_line = comm_min(team, (double)before.lines + reader.upper_line);
-  const double lower_line = comm_min(team, (double)before.lines + reader.lower_line);
+
+  const double upper_line = comm_min(team, (double)before.lines + reader.first_upper_line);
+  const double lower_line = comm_min(team, (double)before.lines + reader.first_lower_line);
   market_check_triangles(file, upper_line, lower_line);
 
-  const int64_t cut_line =
-      comm_sum_counts(team, reader.may_be_cut ? before.lines + reader.last_entry_line : 0);
-  if (cut_line) market_warn_of_cut(file, cut_line);
+  // At most one rank has the file's last line.
+  const int64_t own_cut_line = reader.may_be_cut ? before.lines + reader.last_entry_line : 0;
+  const int64_t cut_line = comm_sum_counts(team, own_cut_line);
+  if (cut_line > 0) market_warn_of_cut(file, cut_line);
 }
 
 static void load_market(CountedFile *counted) {
-  MarketReader reader = market_open(&counted->file, comm_team()->rank, comm_team()->size, true);
+  const Group *team = comm_team();
+  MarketReader reader = market_open(&counted->file, team->rank, team->size, MARKET_WITH_VALUES);
   route_entries(&reader, store_entries, counted);
-  market_close(&reader, (MarketPlace){.lines = counted->before});
+  market_close(&reader, (MarketPlace){.lines = counted->lines_before});
   comm_exit_on_error();
+
   if (counted->rows->entries != counted->rows->room) input_refuse_change(&counted->file);
 }
 
+// A PETSc file is in the order of its rows, so each rank reads its own and nothing is sent.
 static void count_petsc(CountedFile *counted) {
+  const InputFile *file = &counted->file;
   Share *tally = &counted->tally;
-  petsc_count_entries(&counted->file, tally->first, tally->end, NULL, &tally->entries);
+  petsc_count_entries(file, tally->first_row, tally->end_row, NULL, &tally->entries);
   comm_exit_on_error();
-  counted->before = sum_of_earlier_ranks(tally->entries);
-  if (petsc_check_total(&counted->file, comm_sum_counts(comm_team(), tally->entries)))
-    share_tally_petsc(&counted->file, counted->before, tally);
+
+  counted->entries_before = sum_of_earlier_ranks(tally->entries);
+  const int64_t total = comm_sum_counts(comm_team(), tally->entries);
+  if (petsc_check_total(file, total)) share_tally_petsc(file, counted->entries_before, tally);
 }
 
 CountedFile matrix_file_count(const char *path, const Partition *partition) {
   const Share own = share_empty(partition, comm_team()->rank);
-  CountedFile counted = {open_together(path), partition, .tally = own};
+  CountedFile counted = {.file = open_together(path), .partition = partition, .tally = own};
   if (counted.file.header.rows != partition->rows) input_refuse_change(&counted.file);
   comm_exit_on_error();
-  counted.rows = stored_rows_create(own.first, (LocalIndex)(own.end - own.first));
+
+  counted.rows = stored_rows_create(own.first_row, (LocalIndex)(own.end_row - own.first_row));
   if (counted.file.header.kind == FILE_MATRIX_MARKET)
     count_market(&counted);
   else
     count_petsc(&counted);
   comm_exit_on_error();
+
   counted.share = share_counts(&counted.tally);
   return counted;
 }
@@ -159,11 +209,13 @@ StoredRows *matrix_file_load(CountedFile *counted) {
   InputFile *file = &counted->file;
   StoredRows *rows = counted->rows;
   stored_rows_make_room(rows, counted->share.nonzeros);
+
   if (file->header.kind == FILE_MATRIX_MARKET)
     load_market(counted);
   else
-    petsc_read_rows(file, counted->before, rows);
+    petsc_read_rows(file, counted->entries_before, rows);
   comm_exit_on_error();
+
   stored_rows_finish(rows, file);
   comm_exit_on_error();
   return rows;

@@ -9,21 +9,26 @@ typedef struct {
   int64_t nonzeros; // as far as the header tells: before duplicates are summed
 } MatrixFileSize;
 
-// Between the two passes, when a share that cannot fit may still be refused.
+// A file between the two passes, when a share that cannot fit may still be refused.
 typedef struct {
   InputFile file;
   const Partition *partition;
   Share tally;
   RankCounts share; // what the tally comes to
-  StoredRows *rows;
-  int64_t before; // the lines, or the entries, ahead of this rank's part
+  StoredRows *rows; // with their lengths, and no entries yet
+
+  // Where this rank's part of the file starts.
+  int64_t lines_before;   // Matrix Market
+  int64_t entries_before; // PETSc
 } CountedFile;
 
-// All three are collective over the job, and exit through comm_exit_on_error if the file is
-// refused.
+// These three are collective over the job, and exit if the file is refused.
+
+// Reads only the header, and checks that all ranks see the same file.
 MatrixFileSize matrix_file_size(const char *path);
+// The first pass.
 CountedFile matrix_file_count(const char *path, const Partition *partition);
-// Leaves the file open.
+// The second pass. Leaves the file open.
 StoredRows *matrix_file_load(CountedFile *counted);
 
 // For a dry run, on one rank: every rank's counts, to be released, from a pass over the indices.

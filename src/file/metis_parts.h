@@ -3,7 +3,8 @@
 
 #include "file/graph.h"
 
-// Gives each node its part, and each part a node. There must be no more parts than nodes.
-void metis_divide(const NodeGraph *graph, int parts, LocalIndex *part);
-// What that takes, with the graph itself.
-double metis_bytes(double nodes, double edges);
+// Gives each vertex its part, and each part a vertex. There must be no more parts than vertices.
+void metis_divide(const MeshGraph *graph, int parts, LocalIndex *part);
+
+// The memory that this takes, with the graph itself.
+double metis_bytes(double vertices, double edges);

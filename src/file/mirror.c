@@ -2,7 +2,6 @@
 #include "file/mirror.h"
 
 #include "comm/router.h"
-#include "file/file_shares.h"
 
 static void count_entries(void *rows, const void *entries, int count) {
   stored_rows_count(rows, entries, count);
@@ -12,32 +11,42 @@ static void add_entries(void *rows, const void *entries, int count) {
   stored_rows_add(rows, entries, count);
 }
 
-static void send_mirrored(const StoredRows *old, const Partition *partition, bool upper, bool last,
-                          Router router) {
-  OwnerCache owner = {.partition = partition};
-  for (LocalIndex i = 0; i < old->source.rows; i++) {
-    for (int64_t k = old->start[i]; k < old->start[i + 1]; k++) {
-      const Entry entry = {old->source.first_row + i, old->column[k], old->value[k]};
-      if (!is_in_triangle(entry, upper)) continue;
+static void send_row(Router *router, OwnerCache *owners, const StoredRows *old, LocalIndex i,
+                     Triangle kept) {
+  const int own_rank = comm_team()->rank;
+  for (int64_t k = old->start[i]; k < old->start[i + 1]; k++) {
+    const Entry entry = stored_rows_entry(old, i, k);
+    if (!is_in_triangle(entry, kept)) continue;
 
-      *(Entry *)router_next(&router, comm_team()->rank) = entry;
-      if (entry.column != entry.row)
-        *(Entry *)router_next(&router, cached_owner(&owner, entry.column)) =
-            (Entry){entry.column, entry.row, entry.value};
-    }
-    if (last) stored_rows_forget_behind(old, i);
+    Entry *itself = router_next(router, own_rank);
+    *itself = entry;
+    if (entry.column == entry.row) continue;
+
+    Entry *image = router_next(router, cached_owner(owners, entry.column));
+    *image = mirror_image(entry);
   }
-  router_finish(&router);
 }
 
-StoredRows *rows_count_mirrored(const StoredRows *old, const Partition *partition, bool upper) {
+StoredRows *mirror_count(const StoredRows *old, const Partition *partition, Triangle kept) {
   StoredRows *whole = stored_rows_create(old->source.first_row, old->source.rows);
-  send_mirrored(old, partition, upper, false, router_create(sizeof(Entry), count_entries, whole));
+
+  Router router = router_create(sizeof(Entry), count_entries, whole);
+  OwnerCache owners = {.partition = partition};
+  for (LocalIndex i = 0; i < old->source.rows; i++) send_row(&router, &owners, old, i, kept);
+  router_finish(&router);
   return whole;
 }
 
-void rows_mirror(StoredRows *old, const Partition *partition, bool upper, StoredRows *whole) {
+void mirror_fill(StoredRows *old, const Partition *partition, Triangle kept, StoredRows *whole) {
   stored_rows_make_room(whole, stored_rows_counted(whole));
-  send_mirrored(old, partition, upper, true, router_create(sizeof(Entry), add_entries, whole));
+
+  Router router = router_create(sizeof(Entry), add_entries, whole);
+  OwnerCache owners = {.partition = partition};
+  for (LocalIndex i = 0; i < old->source.rows; i++) {
+    send_row(&router, &owners, old, i, kept);
+    stored_rows_forget_behind(old, i);
+  }
+  router_finish(&router);
+
   old->source.destroy(&old->source);
 }

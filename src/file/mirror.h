@@ -1,16 +1,13 @@
-// -mat_symmetric: one triangle of a file and its mirror image. That is the only triangle with
-// nonzeros, or else the upper.
+// -mat_symmetric: makes a matrix of one triangle of a file and its mirror image. Both steps are
+// collective over the team.
 #pragma once
 
-#include "file/stored_rows.h"
+#include "file/triangle.h"
 #include "problem/partition.h"
 
-static inline bool is_in_triangle(Entry entry, bool upper) {
-  return upper ? entry.column >= entry.row : entry.column <= entry.row;
-}
+// Returns the whole matrix's rows with only their lengths, so that their room can be admitted.
+StoredRows *mirror_count(const StoredRows *old, const Partition *partition, Triangle kept);
 
-// Both are collective over the team. The first counts, so that the room can be admitted. The second
-// takes over the old rows, gives their memory back as the new ones grow, and leaves those to be
-// finished.
-StoredRows *rows_count_mirrored(const StoredRows *old, const Partition *partition, bool upper);
-void rows_mirror(StoredRows *old, const Partition *partition, bool upper, StoredRows *whole);
+// Adds the entries, and leaves `whole` for stored_rows_finish. Takes over the old rows, and gives
+// their memory back as the new ones grow.
+void mirror_fill(StoredRows *old, const Partition *partition, Triangle kept, StoredRows *whole);

@@ -5,6 +5,5 @@
 #include "problem/partition.h"
 
 // Collective over the team. Takes over the old rows, and gives their memory back as the new ones
-// grow. `new_node` is NULL, or the number that each node is to have.
-StoredRows *rows_renumbered(StoredRows *old, const Partition *partition,
-                            const LocalIndex *new_node);
+// grow. `new_mesh_node` is NULL, or the number that each mesh node is to have.
+StoredRows *move_rows(StoredRows *old, const Partition *partition, const LocalIndex *new_mesh_node);

@@ -8,57 +8,108 @@
 
 IMPLEMENTS(PERMUTE_LIST, PERMUTE_NONE, PERMUTE_RCM);
 
-double graph_bytes(const Options *options, double nodes, double edges) {
-  return options->partition == PARTITION_METIS ? metis_bytes(nodes, edges)
-                                               : 32 * nodes + 12 * edges;
+// Without METIS: the graph, a second list of edges in both directions, and this file's arrays.
+enum { RCM_BYTES_PER_VERTEX = 32, RCM_BYTES_PER_EDGE = 12 };
+
+// The neighbours of a queued vertex lie anywhere, so they are fetched so many vertices ahead.
+enum { PREFETCH_DISTANCE = 8 };
+
+double graph_order_bytes(const Options *options, int rank, double vertices, double edges) {
+  // Every rank holds the new order and its inverse.
+  const double order_bytes = 2 * sizeof(LocalIndex) * vertices;
+  if (rank != 0) return order_bytes;
+
+  if (options->partition == PARTITION_METIS) return order_bytes + metis_bytes(vertices, edges);
+  return order_bytes + RCM_BYTES_PER_VERTEX * vertices + RCM_BYTES_PER_EDGE * edges;
 }
 
-// Breadth first, within the root's part, with each node's neighbours of least degree first. A node
-// is queued by complementing its part. Returns how many were.
-static LocalIndex sweep(const NodeGraph *graph, LocalIndex root, bool sorted, LocalIndex *part,
-                        int64_t *queue) {
-  const LocalIndex own = part[root], *start = graph->start;
-  LocalIndex end = 1;
-  queue[0] = root;
-  part[root] = ~own;
+// A vertex in a queue. Its degree is in the upper half, so that these sort by degree, then number.
+typedef int64_t Queued;
+
+static inline Queued queued(const MeshGraph *graph, LocalIndex vertex) {
+  const int64_t degree = graph->start[vertex + 1] - graph->start[vertex];
+  return (degree << 32) | vertex;
+}
+
+static inline LocalIndex vertex_of(Queued item) { return (LocalIndex)item; }
+
+// A vertex that a sweep has reached has its part's bits inverted. One comparison then tells whether
+// a neighbour is both in the same part and new.
+static inline void flip_reached(LocalIndex *part, LocalIndex vertex) {
+  part[vertex] = ~part[vertex];
+}
+
+static inline bool is_reached(const LocalIndex *part, LocalIndex vertex) {
+  return part[vertex] < 0;
+}
+
+typedef enum { AS_LISTED, LEAST_DEGREE_FIRST } NeighbourOrder;
+
+// Breadth first, within the root's part. Returns how many vertices it has put in the queue.
+static LocalIndex sweep(const MeshGraph *graph, LocalIndex root, NeighbourOrder neighbour_order,
+                        LocalIndex *part, Queued *queue) {
+  const LocalIndex *start = graph->start;
+  const LocalIndex own_part = part[root];
+  LocalIndex end = 0;
+  queue[end++] = queued(graph, root);
+  flip_reached(part, root);
+
   for (LocalIndex at = 0; at < end; at++) {
-    const LocalIndex node = (LocalIndex)queue[at], first = end;
-    if (at + 8 < end) __builtin_prefetch(graph->neighbour + start[(LocalIndex)queue[at + 8]]);
-    for (LocalIndex k = start[node]; k < start[node + 1]; k++) {
-      const LocalIndex next = graph->neighbour[k];
-      if (part[next] != own) continue;
-      part[next] = ~own;
-      queue[end++] = (int64_t)(start[next + 1] - start[next]) << 32 | next;
+    if (at + PREFETCH_DISTANCE < end)
+      __builtin_prefetch(graph->neighbour + start[vertex_of(queue[at + PREFETCH_DISTANCE])]);
+
+    const LocalIndex vertex = vertex_of(queue[at]);
+    const LocalIndex first_new = end;
+    for (LocalIndex k = start[vertex]; k < start[vertex + 1]; k++) {
+      const LocalIndex neighbour = graph->neighbour[k];
+      if (part[neighbour] != own_part) continue;
+      flip_reached(part, neighbour);
+      queue[end++] = queued(graph, neighbour);
     }
-    if (sorted && end - first > 1)
-      qsort(queue + first, (size_t)(end - first), sizeof *queue, ascending_int64);
+
+    if (neighbour_order == LEAST_DEGREE_FIRST && end - first_new > 1)
+      qsort(queue + first_new, (size_t)(end - first_new), sizeof *queue, ascending_int64);
   }
   return end;
 }
 
-// Each connected piece is swept from the node that a first sweep reaches last.
-static void cuthill_mckee(const NodeGraph *graph, LocalIndex *part, int64_t *order) {
-  for (LocalIndex node = 0; node < graph->nodes; node++) {
-    if (part[node] < 0) continue;
-    const LocalIndex count = sweep(graph, node, false, part, order);
-    for (LocalIndex i = 0; i < count; i++) part[(LocalIndex)order[i]] = ~part[(LocalIndex)order[i]];
-    order += sweep(graph, (LocalIndex)order[count - 1], true, part, order);
+static void cuthill_mckee(const MeshGraph *graph, LocalIndex *part, Queued *sequence) {
+  Queued *unfilled = sequence;
+  for (LocalIndex v = 0; v < graph->vertices; v++) {
+    if (is_reached(part, v)) continue;
+
+    // A trial sweep ends at a far end of this connected piece, which makes a good root.
+    const LocalIndex count = sweep(graph, v, AS_LISTED, part, unfilled);
+    const LocalIndex root = vertex_of(unfilled[count - 1]);
+    for (LocalIndex i = 0; i < count; i++) flip_reached(part, vertex_of(unfilled[i]));
+
+    unfilled += sweep(graph, root, LEAST_DEGREE_FIRST, part, unfilled);
   }
-  for (LocalIndex node = 0; node < graph->nodes; node++) part[node] = ~part[node];
+
+  for (LocalIndex v = 0; v < graph->vertices; v++) flip_reached(part, v);
 }
 
-void graph_order(const NodeGraph *graph, const Options *options, int parts, LocalIndex *file_node,
-                 GlobalIndex *firsts) {
-  const LocalIndex nodes = graph->nodes;
-  LocalIndex *part = ALLOCATE(LocalIndex, nodes);
-  int64_t *order = ALLOCATE(int64_t, nodes);
+void graph_order(const MeshGraph *graph, const Options *options, int parts, LocalIndex *order,
+                 GlobalIndex *part_start) {
+  const LocalIndex vertices = graph->vertices;
+  LocalIndex *part = ALLOCATE(LocalIndex, vertices);
   if (options->partition == PARTITION_METIS && parts > 1) metis_divide(graph, parts, part);
-  for (LocalIndex i = 0; i < nodes; i++) order[i] = nodes - 1 - i;
-  if (options->permute == PERMUTE_RCM) cuthill_mckee(graph, part, order);
-  // Each part fills from its end, which reverses the order.
-  for (LocalIndex i = 0; i < nodes; i++) firsts[part[i]]++;
-  for (int i = 0; i < parts; i++) firsts[i + 1] += firsts[i];
-  for (LocalIndex i = 0; i < nodes; i++)
-    file_node[--firsts[part[(LocalIndex)order[i]]]] = (LocalIndex)order[i];
-  RELEASE(part, order);
+
+  // The vertices, last first.
+  Queued *backwards = ALLOCATE(Queued, vertices);
+  if (options->permute == PERMUTE_RCM)
+    cuthill_mckee(graph, part, backwards);
+  else
+    for (LocalIndex i = 0; i < vertices; i++) backwards[i] = queued(graph, vertices - 1 - i);
+
+  // Find where each part ends, and fill it from there back to its start.
+  for (LocalIndex v = 0; v < vertices; v++) part_start[part[v]]++;
+  for (int p = 0; p < parts; p++) part_start[p + 1] += part_start[p];
+  for (LocalIndex i = 0; i < vertices; i++) {
+    const LocalIndex vertex = vertex_of(backwards[i]);
+    GlobalIndex *place = &part_start[part[vertex]];
+    *place -= 1;
+    order[*place] = vertex;
+  }
+  RELEASE(part, backwards);
 }

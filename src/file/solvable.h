@@ -1,17 +1,20 @@
+// Checks that a file's matrix can be timed and solved, and warns of what looks like a mistake.
 #pragma once
 
 #include "file/stored_rows.h"
 #include "problem/partition.h"
 
-// Both are collective over the job, and exit, naming the cause.
+// These two are collective over the job. If the matrix fails, they exit and name the cause.
+
 void solvable_require_nonzeros(const InputFile *file, const StoredRows *rows);
-// If the matrix is unsymmetric beyond rounding, has a diagonal entry that is not positive, or makes
-// b = A 1 zero.
+// A matrix fails if it is unsymmetric beyond rounding, has a diagonal entry that is not positive,
+// or makes b = A 1 zero.
 void solvable_require(const InputFile *file, const StoredRows *rows, const Partition *partition);
 
-// Collective over the team. For -matmult, which takes any matrix, even one saved by half.
+// These two are collective over the team.
+
+// For -matmult, which takes any matrix, even one saved by half.
 void solvable_warn_of_triangle(const InputFile *file, const StoredRows *rows);
-// Collective over the team. Before the upper triangle is mirrored: names an entry that this
-// changes.
+// Before the upper triangle is mirrored: names an entry that this changes.
 void solvable_warn_of_dropping(const InputFile *file, const StoredRows *rows,
                                const Partition *partition);

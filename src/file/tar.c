@@ -9,77 +9,135 @@
 #include <string.h>
 #include <strings.h>
 
-enum { BLOCK = 512, NAME_BYTES = 100, SIZE_AT = 124, SIZE_BYTES = 12, CHECKSUM_AT = 148 };
-enum { TYPE_AT = 156, MAGIC_AT = 257, MAX_PATH_BYTES = 4096, MAX_EXTENSION_BYTES = 1 << 20 };
-enum { OPENING_BYTES = 32 };
+// An archive is a series of records. A member has one for its header, with these fields.
+enum {
+  RECORD_BYTES = 512,
+  NAME_BYTES = 100,
+  SIZE_AT = 124,
+  SIZE_BYTES = 12,
+  CHECKSUM_AT = 148,
+  CHECKSUM_BYTES = 8,
+  TYPE_AT = 156,
+  MAGIC_AT = 257,
+  MAGIC_BYTES = 8,
+};
+
+enum {
+  TYPE_OLD_FILE = '\0',
+  TYPE_FILE = '0',
+  TYPE_CONTIGUOUS_FILE = '7',
+  TYPE_GNU_LONG_LINK = 'K',
+  TYPE_GNU_LONG_NAME = 'L',
+  TYPE_GNU_SPARSE = 'S',
+  TYPE_PAX_GLOBAL = 'g',
+  TYPE_PAX = 'x',
+  TYPE_SOLARIS_PAX = 'X',
+};
+
+// A number is in octal digits or, if its field opens with this byte, in big-endian binary.
+enum { BINARY_FLAG = 0x80 };
+// Only the last seven bytes of a binary size are read, so that no sum of offsets overflows.
+enum { FIRST_BINARY_BYTE = SIZE_BYTES - 7 };
 static const int64_t MAX_MEMBER_BYTES = INT64_C(1) << 56;
 
-// How much a member looks like the matrix.
+// Far beyond any honest archive's.
+enum { MAX_PATH_BYTES = 4096, MAX_EXTENSION_BYTES = 1 << 20 };
+
+// Enough of a member to tell its format.
+enum { OPENING_BYTES = 32 };
+
+// How much a member looks like the matrix, from least to most.
 typedef enum { NO_FILE, OTHER_FILE, DENSE_ARRAY, MATRIX_BY_CONTENT, MATRIX_BY_NAME } Likeness;
 
 typedef struct {
   char path[MAX_PATH_BYTES];
   char stem[MAX_PATH_BYTES + 1]; // without folder and extension, and with "_" added
   Likeness likeness;
-  bool has_holes;
-  int64_t at, bytes;
+  int64_t at; // where its content starts
+  int64_t bytes;
 } Member;
 
-// In octal digits or, for large numbers, in binary after a flag.
+// What does not fit a member's header comes in a member of its own, just before.
+typedef struct {
+  char path[MAX_PATH_BYTES];
+  int64_t bytes;
+  bool has_holes;
+} Extension;
+
 static int64_t number_in(const unsigned char *field, int bytes) {
   int64_t number = 0;
+  if (field[0] == BINARY_FLAG) {
+    for (int i = FIRST_BINARY_BYTE; i < bytes; i++) number = 256 * number + field[i];
+    return number;
+  }
+
   for (int i = 0; i < bytes; i++)
-    if (field[0] == 0x80 && i > 4)
-      number = number << 8 | field[i];
-    else if (field[0] != 0x80 && field[i] >= '0' && field[i] <= '7')
-      number = number << 3 | (field[i] - '0');
+    if (field[i] >= '0' && field[i] <= '7') number = 8 * number + (field[i] - '0');
   return number;
 }
 
-// The oldest archives have a checksum but no magic word. A text file has no zero byte.
-static bool is_header(const unsigned char *block) {
+// The sum of a header's bytes, with spaces in place of the checksum itself.
+static int64_t checksum_of(const unsigned char *record) {
   int64_t sum = 0;
-  for (int i = 0; i < BLOCK; i++) sum += i >= CHECKSUM_AT && i < TYPE_AT ? ' ' : block[i];
-  return memchr(block + MAGIC_AT, 0, 8) &&
-         (memcmp(block + MAGIC_AT, "ustar", 5) == 0 ||
-          sum == number_in(block + CHECKSUM_AT, TYPE_AT - CHECKSUM_AT));
+  for (int i = 0; i < RECORD_BYTES; i++) {
+    const bool in_checksum = i >= CHECKSUM_AT && i < CHECKSUM_AT + CHECKSUM_BYTES;
+    sum += in_checksum ? ' ' : record[i];
+  }
+  return sum;
+}
+
+static bool is_header(const unsigned char *record) {
+  const bool may_be_text = memchr(record + MAGIC_AT, '\0', MAGIC_BYTES) == NULL;
+  if (may_be_text) return false;
+  if (memcmp(record + MAGIC_AT, "ustar", strlen("ustar")) == 0) return true;
+
+  // The oldest archives have a checksum but no magic word.
+  return checksum_of(record) == number_in(record + CHECKSUM_AT, CHECKSUM_BYTES);
 }
 
 static bool starts_with(const char *text, const char *start) {
   return strncasecmp(text, start, strlen(start)) == 0;
 }
 
-// Each record is "LENGTH KEY=VALUE\n".
-static void take_pax_records(char *record, const char *end, Member *next) {
-  for (long length; record < end; record += length) {
+// Each line is "LENGTH KEY=VALUE\n", where the length counts the whole line.
+static void take_pax_lines(char *line, const char *end, Extension *extension) {
+  while (line < end) {
     char *key = NULL;
-    length = strtol(record, &key, 10);
-    if (length <= key - record || length > end - record) return;
-    record[length - 1] = '\0';
-    if (starts_with(key, " path=")) snprintf(next->path, sizeof next->path, "%s", key + 6);
-    if (starts_with(key, " size=")) next->bytes = strtoll(key + 6, NULL, 10);
-    if (starts_with(key, " GNU.sparse.")) next->has_holes = true;
+    const long length = strtol(line, &key, 10);
+    if (length <= key - line || length > end - line) return;
+    line[length - 1] = '\0';
+
+    if (starts_with(key, " path="))
+      snprintf(extension->path, sizeof extension->path, "%s", key + strlen(" path="));
+    if (starts_with(key, " size=")) extension->bytes = strtoll(key + strlen(" size="), NULL, 10);
+    if (starts_with(key, " GNU.sparse.")) extension->has_holes = true;
+    line += length;
   }
 }
 
-// What does not fit a header comes in a member of its own, just before.
-static bool read_extension(const InputFile *file, const Member *extension, bool is_name,
-                           Member *next) {
-  if (extension->bytes > MAX_EXTENSION_BYTES)
-    return input_refuse(file, 0, "the tar archive has a header beyond the limit of %d bytes",
+static bool read_extension(const InputFile *file, const Member *member, char type,
+                           Extension *extension) {
+  if (member->bytes > MAX_EXTENSION_BYTES)
+    return input_refuse(file, NO_LINE, "the tar archive has a header beyond the limit of %d bytes",
                         MAX_EXTENSION_BYTES);
-  char *text = ALLOCATE(char, extension->bytes + 1);
-  const bool whole = input_read_up_to(file, extension->at, extension->bytes, text) >= 0;
-  if (is_name)
-    snprintf(next->path, sizeof next->path, "%s", text);
+
+  char *text = ALLOCATE(char, member->bytes + 1);
+  const bool readable = input_read_up_to(file, member->at, member->bytes, text) >= 0;
+  if (type == TYPE_GNU_LONG_NAME)
+    snprintf(extension->path, sizeof extension->path, "%s", text);
   else
-    take_pax_records(text, text + extension->bytes, next);
+    take_pax_lines(text, text + member->bytes, extension);
   memory_release(text);
-  return whole;
+  return readable;
 }
 
 static bool refuse_truncated(const InputFile *file) {
-  return input_refuse(file, 0, "the tar archive is truncated");
+  return input_refuse(file, NO_LINE, "the tar archive is truncated");
+}
+
+static bool refuse_archive(const InputFile *file, const char *contents) {
+  return input_refuse(file, NO_LINE,
+                      "the tar archive holds %s; unpack it (tar xf) and name one file", contents);
 }
 
 static const char *name_of(const Member *member) {
@@ -87,103 +145,145 @@ static const char *name_of(const Member *member) {
   return slash ? slash + 1 : member->path;
 }
 
-static bool judge(const InputFile *file, Member *member) {
-  const char *name = name_of(member), *dot = strrchr(name, '.');
-  if (!name[0] || name[0] == '.') return true; // a folder, or a hidden file such as macOS adds
-  snprintf(member->stem, sizeof member->stem, "%.*s_", dot ? (int)(dot - name) : MAX_PATH_BYTES - 1,
-           name);
+static Likeness likeness_of(const char *suffix, const char *opening) {
+  if (starts_with(opening, "%%MatrixMarket matrix array")) return DENSE_ARRAY;
+  if (strcasecmp(suffix, ".mtx") == 0 || strcasecmp(suffix, ".rb") == 0) return MATRIX_BY_NAME;
+  if (starts_with(opening, "%%MatrixMarket")) return MATRIX_BY_CONTENT;
+  if (petsc_is_matrix((const unsigned char *)opening)) return MATRIX_BY_CONTENT;
+  return OTHER_FILE;
+}
+
+// Fills in a file's stem and likeness.
+static bool examine_file(const InputFile *file, Member *member) {
+  const char *name = name_of(member);
+  if (name[0] == '\0' || name[0] == '.') return true; // a folder, or a hidden file as macOS adds
+
+  const char *dot = strrchr(name, '.');
+  const char *suffix = dot ? dot : name + strlen(name);
+  snprintf(member->stem, sizeof member->stem, "%.*s_", (int)(suffix - name), name);
+
   char opening[OPENING_BYTES + 1] = {0};
   const int64_t bytes = min64(member->bytes, OPENING_BYTES);
   if (input_read_up_to(file, member->at, bytes, opening) < bytes) return refuse_truncated(file);
-  if (starts_with(opening, "%%MatrixMarket matrix array"))
-    member->likeness = DENSE_ARRAY;
-  else if (dot && (strcasecmp(dot, ".mtx") == 0 || strcasecmp(dot, ".rb") == 0))
-    member->likeness = MATRIX_BY_NAME;
-  else if (starts_with(opening, "%%MatrixMarket") || petsc_is_matrix((unsigned char *)opening))
-    member->likeness = MATRIX_BY_CONTENT;
-  else
-    member->likeness = OTHER_FILE;
+  member->likeness = likeness_of(suffix, opening);
   return true;
+}
+
+// Takes in the member that has this header. `extension` carries over from one member to the next.
+static bool read_member(const InputFile *file, const unsigned char *header, Extension *extension,
+                        Member *member) {
+  const char type = (char)header[TYPE_AT];
+  member->bytes = number_in(header + SIZE_AT, SIZE_BYTES);
+
+  if (type == TYPE_GNU_LONG_NAME || type == TYPE_PAX || type == TYPE_SOLARIS_PAX)
+    return read_extension(file, member, type, extension);
+  if (type == TYPE_GNU_LONG_LINK || type == TYPE_PAX_GLOBAL) return true;
+  if (type == TYPE_GNU_SPARSE || extension->has_holes)
+    return refuse_archive(file, "a file with holes");
+
+  memcpy(member->path, header, NAME_BYTES);
+  if (extension->path[0]) memcpy(member->path, extension->path, sizeof member->path);
+  if (extension->bytes > 0) member->bytes = min64(extension->bytes, MAX_MEMBER_BYTES);
+  *extension = (Extension){.bytes = 0};
+
+  if (type == TYPE_OLD_FILE || type == TYPE_FILE || type == TYPE_CONTIGUOUS_FILE)
+    return examine_file(file, member);
+  return true;
+}
+
+static bool is_cut_short(const InputFile *file, const Member *member) {
+  // A short file has been read to its end, and a step back would unpack everything again.
+  if (member->likeness == NO_FILE || member->bytes <= OPENING_BYTES) return false;
+
+  char last_byte = 0;
+  return input_read_up_to(file, member->at + member->bytes - 1, 1, &last_byte) < 1;
 }
 
 // Only NAME.mtx can displace NAME_x.mtx, and there is none in a folder called NAME_x.
 static bool cannot_be_displaced(const Member *member) {
-  const size_t length = strlen(member->stem) - 1;
+  if (member->likeness != MATRIX_BY_NAME) return false;
+
+  const size_t length = strlen(member->stem) - 1; // without the added "_"
+  if (!memchr(member->stem, '_', length)) return true;
+
   const char *name = name_of(member);
-  return member->likeness == MATRIX_BY_NAME &&
-         (!memchr(member->stem, '_', length) ||
-          (name > member->path + length && memcmp(name - length - 1, name, length) == 0));
+  if (name <= member->path + length) return false;
+  const char *slash = name - 1;
+  return memcmp(slash - length, name, length) == 0;
 }
 
+// The candidates are the members with the greatest likeness so far.
 typedef struct {
-  Member shortest;
-  size_t shared; // the length of what all candidates' stems start with
-  bool tied;
+  Member shortest;     // the candidate with the shortest stem
+  bool tied;           // another's is as short
+  size_t common_bytes; // that all candidates' stems start with
 } Choice;
 
 static void consider(Choice *choice, const Member *member) {
-  const size_t length = strlen(member->stem), least = strlen(choice->shortest.stem);
+  if (member->likeness < choice->shortest.likeness) return;
+
+  const size_t length = strlen(member->stem);
   if (member->likeness > choice->shortest.likeness) {
-    *choice = (Choice){*member, length, false};
-  } else if (member->likeness == choice->shortest.likeness) {
-    while (strncmp(member->stem, choice->shortest.stem, choice->shared) != 0) choice->shared--;
-    if (length <= least) *choice = (Choice){*member, choice->shared, length == least};
+    *choice = (Choice){.shortest = *member, .common_bytes = length};
+    return;
+  }
+
+  while (strncmp(member->stem, choice->shortest.stem, choice->common_bytes) != 0)
+    choice->common_bytes--;
+
+  const size_t least_length = strlen(choice->shortest.stem);
+  if (length <= least_length) {
+    choice->shortest = *member;
+    choice->tied = length == least_length;
   }
 }
 
-static void narrow(InputFile *file, const Member *member) {
+// Whether one candidate's stem opens those of all the others.
+static bool is_clear(const Choice *choice) {
+  if (choice->common_bytes == 0 || choice->tied) return false;
+  return choice->common_bytes == strlen(choice->shortest.stem);
+}
+
+static void narrow_to(InputFile *file, const Member *member) {
   file->header.content_at = member->at;
   file->bytes = member->bytes;
 }
 
-static bool refuse_archive(const InputFile *file, const char *contents) {
-  return input_refuse(file, 0, "the tar archive holds %s; unpack it (tar xf) and name one file",
-                      contents);
-}
-
-// Takes in the member whose header is `block`, and what the headers before it put in `next`.
-static bool read_member(const InputFile *file, const unsigned char *block, Member *next,
-                        Member *member) {
-  const char type = (char)block[TYPE_AT];
-  member->bytes = number_in(block + SIZE_AT, SIZE_BYTES);
-  if (type && strchr("LxX", type)) return read_extension(file, member, type == 'L', next);
-  if (type && strchr("Kg", type)) return true;
-  if (type == 'S' || next->has_holes) return refuse_archive(file, "a file with holes");
-  if (next->bytes > 0) member->bytes = min64(next->bytes, MAX_MEMBER_BYTES);
-  memcpy(member->path, block, NAME_BYTES);
-  if (next->path[0]) memcpy(member->path, next->path, sizeof member->path);
-  *next = (Member){.bytes = 0};
-  return (type && type != '0' && type != '7') || judge(file, member);
-}
-
-bool tar_select_matrix(InputFile *file, bool (*vet)(InputFile *file)) {
+bool tar_select_matrix(InputFile *file, EarlyCheck *check_early) {
   Choice choice = {.tied = false};
-  Member next = {.bytes = 0};
-  bool vetted = false;
+  Extension extension = {.bytes = 0};
+  bool checked = false;
+
   int64_t at = 0;
-  for (unsigned char block[BLOCK];;) {
-    const int64_t got = input_read_up_to(file, at, BLOCK, block);
+  while (true) {
+    unsigned char header[RECORD_BYTES];
+    const int64_t got = input_read_up_to(file, at, RECORD_BYTES, header);
     if (got < 0) return false;
-    if (got < BLOCK || !is_header(block)) break;
-    Member member = {.at = at + BLOCK};
-    if (!read_member(file, block, &next, &member)) return false;
+    if (got < RECORD_BYTES || !is_header(header)) break;
+
+    Member member = {.at = at + RECORD_BYTES};
+    if (!read_member(file, header, &extension, &member)) return false;
     consider(&choice, &member);
-    if (!vetted && cannot_be_displaced(&member)) {
-      narrow(file, &member);
-      if (!(vetted = vet(file))) return false;
-      file->header.content_at = 0;
+
+    if (!checked && cannot_be_displaced(&member)) {
+      narrow_to(file, &member);
+      if (!check_early(file)) return false;
+      file->header.content_at = 0; // back to the whole archive
+      checked = true;
     }
-    // Never a step back, which would unpack everything again.
-    if (member.likeness && member.bytes > OPENING_BYTES &&
-        input_read_up_to(file, member.at + member.bytes - 1, 1, block) < 1)
-      return refuse_truncated(file);
-    at = member.at + BLOCK * ceil_div(member.bytes, BLOCK);
+
+    if (is_cut_short(file, &member)) return refuse_truncated(file);
+    at = member.at + RECORD_BYTES * ceil_div(member.bytes, RECORD_BYTES);
   }
-  if (at == 0) return true;
-  if (!choice.shared || choice.tied || choice.shortest.stem[choice.shared])
-    return refuse_archive(file, choice.shortest.likeness > OTHER_FILE
-                                    ? "several files that may be the matrix"
-                                    : "no matrix");
-  narrow(file, &choice.shortest);
+
+  const bool is_archive = at > 0;
+  if (!is_archive) return true;
+
+  if (!is_clear(&choice)) {
+    const bool has_matrices = choice.shortest.likeness > OTHER_FILE;
+    return refuse_archive(file,
+                          has_matrices ? "several files that may be the matrix" : "no matrix");
+  }
+  narrow_to(file, &choice.shortest);
   return true;
 }

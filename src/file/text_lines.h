@@ -12,17 +12,23 @@
 
 typedef struct {
   const InputFile *file;
-  int64_t range_end;
-  int64_t count; // of the lines handed out
-  bool too_long; // the last of them is, and reading has stopped
+  int64_t range_end; // in the file; 0 once reading has stopped at a fault
+  int64_t count;     // of the lines handed out
+  bool too_long;     // the last of them is, and reading has stopped
+
   char *buffer;
-  int64_t buffer_at, filled; // the buffer's place in the file, and its bytes
-  const char *next, *stop;   // the whole lines of the range that are in the buffer
+  int64_t buffer_at; // its place in the file
+  int64_t filled;    // its bytes
+
+  // The whole lines of the range that are in the buffer, and have not been handed out.
+  const char *next;
+  const char *stop;
 } TextLines;
 
 // Unless `at_line_start`, the range opens with the rest of a line that is someone else's.
 TextLines lines_open(const InputFile *file, int64_t first, int64_t end, bool at_line_start);
 void lines_close(TextLines *lines);
+// For lines_next. Returns false at the end of the range, and after a fault.
 bool lines_refill(TextLines *lines);
 
 static inline bool ends_line(char c) { return c == '\n' || c == '\r'; }
@@ -34,19 +40,30 @@ static inline const char *lines_next(TextLines *lines) {
   return lines->next;
 }
 
-// `at` is anywhere in the current line.
+// Whether any of eight bytes is CR or lower, as line endings are. Subtracting CR + 1 from such a
+// byte sets its top bit, which was clear before.
+static inline bool has_control_byte(uint64_t bytes) {
+  const uint64_t each_byte = 0x0101010101010101;
+  const uint64_t top_bits = each_byte * 0x80;
+  return ((bytes - each_byte * ('\r' + 1)) & ~bytes & top_bits) != 0;
+}
+
+// Moves on to the next line. `at` is anywhere in the current one. The first pass over a file skips
+// every value this way, so it takes eight bytes at a time.
 static inline void lines_finish(TextLines *lines, const char *at) {
-  const uint64_t ones = UINT64_MAX / 255;
   while (!ends_line(*at)) {
-    uint64_t word = 0;
-    memcpy(&word, at, sizeof word);
-    const bool has_control = (word - ones * ('\r' + 1)) & ~word & ones * 0x80;
-    if (has_control)
-      for (at++; (unsigned char)*at > '\r';) at++;
-    else
-      at += sizeof word;
+    uint64_t bytes = 0;
+    memcpy(&bytes, at, sizeof bytes);
+    if (has_control_byte(bytes)) {
+      at++;
+      while ((unsigned char)*at > '\r') at++;
+    } else {
+      at += sizeof bytes;
+    }
   }
-  lines->next = at + 1 + (at[0] == '\r' && at[1] == '\n');
+
+  const bool is_crlf = at[0] == '\r' && at[1] == '\n';
+  lines->next = is_crlf ? at + 2 : at + 1;
 }
 
 // Where in the file the next line starts.
@@ -54,13 +71,16 @@ static inline int64_t lines_offset(const TextLines *lines) {
   return lines->buffer_at + (lines->next - lines->buffer);
 }
 
-// Skips spaces, tabs, and the no-break spaces of text pasted from a web page.
+// In UTF-8, as in text that was pasted from a web page.
+static inline bool is_no_break_space(const char *at) { return at[0] == '\xc2' && at[1] == '\xa0'; }
+
 static inline const char *skip_blanks(const char *at) {
-  for (;; at++) {
-    if (*at == ' ') continue;
-    if (*at == '\xc2' && at[1] == '\xa0')
+  while (true) {
+    if (*at == ' ' || *at == '\t' || *at == '\f')
       at++;
-    else if (*at != '\t' && *at != '\f')
+    else if (is_no_break_space(at))
+      at += 2;
+    else
       return at;
   }
 }
@@ -71,7 +91,8 @@ static inline bool ends_word(const char *at) {
 
 // Whether the line last finished ran into the end of the file, with no blank or line ending first.
 static inline bool lines_ended_within_word(const TextLines *lines) {
-  return lines_offset(lines) > lines->file->bytes && !ends_word(lines->buffer + lines->filled - 1);
+  const bool lacked_line_ending = lines_offset(lines) > lines->file->bytes;
+  return lacked_line_ending && !ends_word(lines->buffer + lines->filled - 1);
 }
 
 typedef struct {

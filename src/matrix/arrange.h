@@ -1,4 +1,4 @@
-// Where a file's rows go: their nodes, their order and their ranks.
+// Where a file's rows go: their mesh nodes, their order and their ranks.
 #pragma once
 
 #include "file/stored_rows.h"
@@ -7,7 +7,7 @@
 typedef struct {
   StoredRows *rows;
   Partition partition;
-  LocalIndex *file_node; // NULL, or the file's node that each now stands for; to be released
+  LocalIndex *file_mesh_node; // NULL, or each mesh node's number in the file; to be released
 } Arrangement;
 
 // Collective over the job. Takes over the rows, which lie as the plan's partition has them.

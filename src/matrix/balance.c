@@ -9,7 +9,8 @@
 
 // As shares of the mean. METIS aims at 1.03. Beyond these, a fifth of the ranks' time is spent
 // waiting, or some rank is idle for most of it.
-static const double TOO_FULL = 1.25, TOO_EMPTY = 0.5;
+static const double TOO_FULL = 1.25;
+static const double TOO_EMPTY = 0.5;
 
 Balance balance_of_team(int64_t own_rows, int64_t own_nonzeros) {
   const Group *team = comm_team();
@@ -23,13 +24,15 @@ Balance balance_of_team(int64_t own_rows, int64_t own_nonzeros) {
 
 void balance_add(Balance *balance, int64_t rows, int64_t nonzeros) {
   if (balance->ranks == 0) balance->min_rank_nonzeros = nonzeros;
+
   balance->ranks++;
-  balance->empty_ranks += rows == 0;
+  if (rows == 0) balance->empty_ranks++;
   balance->nonzeros += nonzeros;
   balance->min_rank_nonzeros = min64(balance->min_rank_nonzeros, nonzeros);
   balance->max_rank_nonzeros = max64(balance->max_rank_nonzeros, nonzeros);
 }
 
+// Never 0, so that it can divide.
 static double mean_of(const Balance *balance) {
   return fmax((double)balance->nonzeros, 1) / (double)balance->ranks;
 }

@@ -4,8 +4,11 @@
 #include "options/options.h"
 
 typedef struct {
-  int64_t ranks, empty_ranks; // no ranks: it is not known
-  int64_t nonzeros, min_rank_nonzeros, max_rank_nonzeros;
+  int64_t ranks; // 0 if the balance is not known
+  int64_t empty_ranks;
+  int64_t nonzeros; // of all ranks
+  int64_t min_rank_nonzeros;
+  int64_t max_rank_nonzeros;
 } Balance;
 
 // Collective over the team.

@@ -12,19 +12,24 @@ typedef struct {
   MemoryModel memory_model;
   int ranks;       // that share the problem
   MemoryRoom room; // before any of the problem was allocated
+
   Overlap overlap;
-  Format format;            // as asked for, until the matrix is assembled
-  Partition partition;      // has no rows until the plan is sized
-  int64_t nonzeros;         // of a file, as far as its header tells
-  GlobalIndex first_number; // that a file gives its first row
-  Balance balance;          // of a file, once its rows have their ranks
+  Format format;       // as asked for, until the matrix is assembled
+  Partition partition; // has no rows until the plan is sized
+  int64_t nonzeros;    // of a file, only as far as its header tells
+
+  // Of a file.
+  GlobalIndex first_number; // that it gives its first row: 0 or 1
+  Balance balance;          // once its rows have their ranks
+
   struct {
-    const char *sizes, *buffers;
+    const char *sizes;
+    const char *buffers;
     int64_t peers;
   } probes; // the options of these names, or their defaults for this job
 } Plan;
 
-// For -ranks, or else the team.
+// Plans for the ranks that -ranks gives, or else for those of the team.
 Plan plan_create(const Options *options, const Machine *machine);
 // Collective over the job. Settles the problem's size and partition.
 void plan_size(Plan *plan, Demand demand);
@@ -37,11 +42,12 @@ void plan_admit(const Plan *plan, const RankCounts *share);
 void plan_admit_layout(const Plan *plan, const Survey *survey, const SplitRows *split);
 
 static inline bool plan_has_grid(const Plan *plan) {
-  return plan->partition.rows && !plan->options->f[0];
+  return plan->partition.rows > 0 && !plan->options->f[0];
 }
 
-static inline bool reorders(const Options *options) {
-  return options->permute || options->partition == PARTITION_METIS;
+// Whether a file's rows get new numbers.
+static inline bool plan_reorders(const Plan *plan) {
+  return plan->options->permute != PERMUTE_NONE || plan->options->partition == PARTITION_METIS;
 }
 
 static inline int64_t plan_seed(const Plan *plan) {
@@ -49,8 +55,9 @@ static inline int64_t plan_seed(const Plan *plan) {
   return options->given.coefficient_seed ? options->coefficient_seed : NO_SEED;
 }
 
-// The points a side, or 0 if the problem is no cube.
+// The points per side, or 0 if the problem is no cube.
 static inline int64_t plan_cube_side(const Plan *plan) {
   const int64_t *sides = plan->partition.grid.hi;
-  return plan_has_grid(plan) && sides[0] == sides[1] && sides[1] == sides[2] ? sides[0] : 0;
+  const bool is_cube = plan_has_grid(plan) && sides[0] == sides[1] && sides[1] == sides[2];
+  return is_cube ? sides[0] : 0;
 }

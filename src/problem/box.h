@@ -1,10 +1,13 @@
-// A box of grid points: lo[axis] <= coordinate < hi[axis], with x as axis 0.
+// A box of grid points: lo[axis] <= coordinate < hi[axis].
 #pragma once
 
 #include "base/types.h"
 
+enum { AXIS_X, AXIS_Y, AXIS_Z };
+
 typedef struct {
-  int64_t lo[3], hi[3];
+  int64_t lo[3];
+  int64_t hi[3];
 } Box;
 
 static inline int64_t box_side(const Box *box, int axis) {
@@ -24,17 +27,21 @@ static inline Box box_intersection(const Box *a, const Box *b) {
   return both;
 }
 
-// Points are numbered with x running fastest.
+// A point's number in the box's natural order, in which x runs fastest and z slowest.
 static inline int64_t box_index(const Box *box, const int64_t point[3]) {
-  return point[0] - box->lo[0] +
-         box_side(box, 0) * (point[1] - box->lo[1] + box_side(box, 1) * (point[2] - box->lo[2]));
+  const int64_t x = point[AXIS_X] - box->lo[AXIS_X];
+  const int64_t y = point[AXIS_Y] - box->lo[AXIS_Y];
+  const int64_t z = point[AXIS_Z] - box->lo[AXIS_Z];
+  return x + box_side(box, AXIS_X) * (y + box_side(box, AXIS_Y) * z);
 }
 
-// The box must not be empty.
+// The inverse of box_index. The box must not be empty.
 static inline void box_point(const Box *box, int64_t index, int64_t point[3]) {
-  const int64_t width = box->hi[0] - box->lo[0], depth = box->hi[1] - box->lo[1];
-  const int64_t line = index / width;
-  point[0] = box->lo[0] + index % width;
-  point[1] = box->lo[1] + line % depth;
-  point[2] = box->lo[2] + line / depth;
+  const int64_t points_per_line = box->hi[AXIS_X] - box->lo[AXIS_X];
+  const int64_t lines_per_plane = box->hi[AXIS_Y] - box->lo[AXIS_Y];
+  const int64_t line = index / points_per_line;
+
+  point[AXIS_X] = box->lo[AXIS_X] + index % points_per_line;
+  point[AXIS_Y] = box->lo[AXIS_Y] + line % lines_per_plane;
+  point[AXIS_Z] = box->lo[AXIS_Z] + line / lines_per_plane;
 }

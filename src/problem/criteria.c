@@ -11,18 +11,25 @@ static const double FIXED_RTOL = 1e-5;
 // had luck.
 static double divtol_of(const Options *options) {
   const bool as_petsc = options->tier == TIER_BASELINE && !options->fixed_its;
-  return as_petsc || options->given.ksp_divtol ? options->ksp_divtol : INFINITY;
+  if (as_petsc || options->given.ksp_divtol) return options->ksp_divtol;
+  return INFINITY;
 }
 
 Criteria criteria_of(const Options *options) {
-  const bool fixed = options->fixed_its > 0;
-  return (Criteria){.jacobi = options->pc_type == PC_JACOBI,
-                    .norm_type = options->ksp_norm_type,
-                    .fixed = fixed,
-                    .max_iterations = (int)(fixed ? options->fixed_its : options->ksp_max_it),
-                    .rtol = fixed ? FIXED_RTOL : options->ksp_rtol,
-                    .atol = fixed ? 0 : options->ksp_atol,
-                    .divtol = divtol_of(options)};
+  Criteria criteria = {.jacobi = options->pc_type == PC_JACOBI,
+                       .norm_type = options->ksp_norm_type,
+                       .max_iterations = (int)options->ksp_max_it,
+                       .rtol = options->ksp_rtol,
+                       .atol = options->ksp_atol,
+                       .divtol = divtol_of(options)};
+
+  if (options->fixed_its > 0) {
+    criteria.fixed = true;
+    criteria.max_iterations = (int)options->fixed_its;
+    criteria.rtol = FIXED_RTOL;
+    criteria.atol = 0;
+  }
+  return criteria;
 }
 
 double criteria_target(const Criteria *criteria, double first_norm) {

@@ -8,9 +8,12 @@ typedef struct {
   NormType norm_type;
   bool fixed; // exactly `max_iterations` are run, whatever the norm
   int max_iterations;
-  double rtol, atol, divtol;
+  double rtol;   // converged at this share of the first norm
+  double atol;   // or at this norm
+  double divtol; // diverged at this multiple of the first norm
 } Criteria;
 
 Criteria criteria_of(const Options *options);
+
 // The norm at or below which a solve has converged.
 double criteria_target(const Criteria *criteria, double first_norm);

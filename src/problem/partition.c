@@ -1,3 +1,4 @@
+// Cuts a grid into boxes, or rows into ranges, and finds ranks, rows and points in the result.
 #include "problem/partition.h"
 
 #include <math.h>
@@ -5,16 +6,28 @@
 
 IMPLEMENTS(PARTITION_LIST, PARTITION_ROWS, PARTITION_BOX, PARTITION_METIS);
 
-// One level of the nested cut: `ranks` ranks in `parts` groups along an axis of `points` points.
+// Boxes that do not line up have more neighbours, so their cuts count as this much larger.
+static const double IRREGULAR_PENALTY = 1.6;
+// More boxes than points along x leave ranks empty, which is a last resort.
+static const double EMPTY_RANKS_PENALTY = 100;
+// A cluster's cuts cost less than 3 in all, so one more box in it always outweighs them.
+static const double WORTH_OF_BOX = 4;
+
+// One level of the nested cut: `ranks` ranks in `parts` parts along an axis of `points` points.
 typedef struct {
-  int64_t points, ranks, parts;
+  int64_t points;
+  int64_t ranks;
+  int64_t parts;
 } Cut;
 
-// The inverse of even_split.
+// The inverse of even_split: which part has this item.
 static int64_t even_owner(int64_t total, int64_t parts, int64_t item) {
-  const int64_t small = total / parts, in_large_parts = (total % parts) * (small + 1);
-  return item < in_large_parts ? item / (small + 1)
-                               : total % parts + (item - in_large_parts) / small;
+  const int64_t small_size = total / parts;
+  const int64_t large_parts = total % parts;
+  const int64_t in_large_parts = large_parts * (small_size + 1);
+
+  if (item < in_large_parts) return item / (small_size + 1);
+  return large_parts + (item - in_large_parts) / small_size;
 }
 
 static int64_t ranks_before(Cut cut, int64_t part) {
@@ -23,11 +36,14 @@ static int64_t ranks_before(Cut cut, int64_t part) {
 
 static int64_t points_before(Cut cut, int64_t part) {
   if (cut.ranks % cut.parts == 0) return even_split(cut.points, cut.parts, part);
+
+  // In proportion to the ranks, rounded to the nearest point.
   return (cut.points * ranks_before(cut, part) + cut.ranks / 2) / cut.ranks;
 }
 
 static int64_t part_holding(Cut cut, int64_t coordinate) {
-  int64_t low = 0, high = cut.parts - 1;
+  int64_t low = 0;
+  int64_t high = cut.parts - 1;
   while (low < high) {
     const int64_t middle = (low + high + 1) / 2;
     if (points_before(cut, middle) <= coordinate)
@@ -38,143 +54,251 @@ static int64_t part_holding(Cut cut, int64_t coordinate) {
   return low;
 }
 
-typedef enum { BY_RANK, BY_POINT, BY_ROW } Lookup;
-
-// Descends from layers to strips to boxes. `key` is a rank, a point or a row.
-static Cell find_cell(const Partition *partition, Lookup lookup, const int64_t *key) {
-  Cell cell = {.box = partition->grid};
-  int64_t ranks = partition->ranks, cross_section = partition->rows;
-  for (int axis = 2; axis >= 0; axis--) {
-    const int64_t parts = axis == 2 ? partition->layers : axis == 1 ? partition->strips : ranks;
-    const Cut cut = {partition->grid.hi[axis], ranks, parts};
-    cross_section /= cut.points;
-    const int64_t part = lookup == BY_RANK ? even_owner(ranks, parts, *key - cell.rank)
-                         : lookup == BY_POINT
-                             ? part_holding(cut, key[axis])
-                             : part_holding(cut, (*key - cell.first_row) / max64(cross_section, 1));
-    cell.box.lo[axis] = points_before(cut, part);
-    cell.box.hi[axis] = points_before(cut, part + 1);
-    cell.rank += (int)ranks_before(cut, part);
-    cell.first_row += cross_section * cell.box.lo[axis];
-    cross_section *= box_side(&cell.box, axis);
-    ranks = ranks_before(cut, part + 1) - ranks_before(cut, part);
-  }
-  return cell;
+// How many parts an axis is cut into, for so many ranks that are left to place.
+static int64_t parts_along(const Partition *partition, int axis, int64_t ranks) {
+  if (axis == AXIS_Z) return partition->layers;
+  if (axis == AXIS_Y) return partition->strips;
+  return ranks;
 }
 
-// The area of all cuts, weighted against cuts that leave ranks empty or give them more neighbours.
+// What a box is looked up by. Only the member that `by` names is set.
+typedef struct {
+  enum { BY_RANK, BY_POINT, BY_ROW } by;
+  int rank;
+  const int64_t *point;
+  GlobalIndex row;
+} Key;
+
+// Descends from the whole grid to a layer, a strip and a box.
+static Frame find_box(const Partition *partition, const Key *key) {
+  Frame frame = {.box = partition->grid};
+  int64_t ranks = partition->ranks; // that share the frame so far
+  int64_t rows = partition->rows;   // in it
+
+  for (int axis = AXIS_Z; axis >= AXIS_X; axis--) {
+    const Cut cut = {.points = partition->grid.hi[axis],
+                     .ranks = ranks,
+                     .parts = parts_along(partition, axis, ranks)};
+    const int64_t cross_section = rows / cut.points;
+
+    int64_t part = 0;
+    if (key->by == BY_RANK)
+      part = even_owner(ranks, cut.parts, key->rank - frame.rank);
+    else if (key->by == BY_POINT)
+      part = part_holding(cut, key->point[axis]);
+    else
+      part = part_holding(cut, (key->row - frame.first_row) / max64(cross_section, 1));
+
+    frame.box.lo[axis] = points_before(cut, part);
+    frame.box.hi[axis] = points_before(cut, part + 1);
+    frame.rank += (int)ranks_before(cut, part);
+    frame.first_row += cross_section * frame.box.lo[axis];
+
+    rows = cross_section * box_side(&frame.box, axis);
+    ranks = ranks_before(cut, part + 1) - ranks_before(cut, part);
+  }
+  return frame;
+}
+
+// The area of all cuts, with the penalties above.
 static double cut_cost(const int64_t sides[3], int ranks, int layers, int strips) {
+  const double x = (double)sides[AXIS_X];
+  const double y = (double)sides[AXIS_Y];
+  const double z = (double)sides[AXIS_Z];
   const double along_x = (double)ranks / layers / strips;
-  const double x = (double)sides[0], y = (double)sides[1], z = (double)sides[2];
-  const double area = (layers - 1) * x * y + (strips - 1) * x * z + (along_x - 1) * y * z;
-  const bool regular = ranks % (layers * strips) == 0;
-  return area * (regular ? 1 : 1.6) * (ceil(along_x) > x ? 100 * along_x / x : 1);
+
+  double cost = (layers - 1) * x * y + (strips - 1) * x * z + (along_x - 1) * y * z;
+  if (ranks % (layers * strips) != 0) cost *= IRREGULAR_PENALTY;
+  if (ceil(along_x) > x) cost *= EMPTY_RANKS_PENALTY * along_x / x;
+  return cost;
+}
+
+// Ties go to cuts along z, then y, which keep the lines along x long.
+static void choose_cuts(Partition *partition) {
+  const int64_t *sides = partition->grid.hi;
+  const int ranks = partition->ranks;
+
+  double least_cost = INFINITY;
+  for (int layers = (int)min64(ranks, sides[AXIS_Z]); layers >= 1; layers--) {
+    for (int strips = (int)min64(ranks / layers, sides[AXIS_Y]); strips >= 1; strips--) {
+      const double cost = cut_cost(sides, ranks, layers, strips);
+      if (cost >= least_cost) continue;
+
+      least_cost = cost;
+      partition->layers = layers;
+      partition->strips = strips;
+    }
+  }
 }
 
 Partition partition_grid(PartitionKind kind, const int64_t sides[3], int ranks) {
   const Box grid = {.hi = {sides[0], sides[1], sides[2]}};
-  Partition partition = {kind,        ranks,       box_volume(&grid), grid,
-                         .layers = 1, .strips = 1, .block_size = 1};
-  if (kind == PARTITION_ROWS) return partition;
-  double least = INFINITY;
-  // Ties go to cuts along z, then y, which keep the lines along x long.
-  for (int layers = (int)min64(ranks, sides[2]); layers >= 1; layers--)
-    for (int strips = (int)min64(ranks / layers, sides[1]); strips >= 1; strips--) {
-      const double cost = cut_cost(sides, ranks, layers, strips);
-      if (cost >= least) continue;
-      least = cost;
-      partition.layers = layers;
-      partition.strips = strips;
-    }
+  Partition partition = {.kind = kind,
+                         .ranks = ranks,
+                         .rows = box_volume(&grid),
+                         .grid = grid,
+                         .block_size = 1,
+                         .layers = 1,
+                         .strips = 1};
+  if (kind != PARTITION_ROWS) choose_cuts(&partition);
   return partition;
 }
 
 Partition partition_rows(GlobalIndex rows, int ranks, int block_size) {
-  Partition partition = partition_grid(PARTITION_ROWS, (int64_t[]){1, 1, rows}, ranks);
+  const int64_t sides[3] = {1, 1, rows};
+  Partition partition = partition_grid(PARTITION_ROWS, sides, ranks);
   partition.block_size = block_size;
   return partition;
 }
 
 GlobalIndex partition_first_row(const Partition *partition, int rank) {
-  const int size = partition->block_size;
-  if (partition->first_mesh_nodes) return size * partition->first_mesh_nodes[rank];
+  const int block_size = partition->block_size;
+  if (partition->first_mesh_nodes) return block_size * partition->first_mesh_nodes[rank];
   if (partition->kind == PARTITION_ROWS || rank == partition->ranks)
-    return size * even_split(partition->rows / size, partition->ranks, rank);
-  return find_cell(partition, BY_RANK, (int64_t[]){rank}).first_row;
+    return block_size * even_split(partition->rows / block_size, partition->ranks, rank);
+  return find_box(partition, &(Key){.by = BY_RANK, .rank = rank}).first_row;
 }
 
 int64_t partition_row_count(const Partition *partition, int rank) {
   return partition_first_row(partition, rank + 1) - partition_first_row(partition, rank);
 }
 
-int partition_owner(const Partition *partition, GlobalIndex row) {
-  if (partition->kind == PARTITION_BOX) return find_cell(partition, BY_ROW, &row).rank;
-  const GlobalIndex node = row / partition->block_size;
-  if (!partition->first_mesh_nodes)
-    return (int)even_owner(partition->rows / partition->block_size, partition->ranks, node);
+// Bisects for the last rank that starts at or before this mesh node.
+static int listed_owner(const Partition *partition, GlobalIndex mesh_node) {
   int rank = 0;
-  for (int left = partition->ranks, half; (half = left / 2); left -= half)
-    rank += partition->first_mesh_nodes[rank + half] <= node ? half : 0;
+  int candidates = partition->ranks;
+  while (candidates > 1) {
+    const int half = candidates / 2;
+    if (partition->first_mesh_nodes[rank + half] <= mesh_node) rank += half;
+    candidates -= half;
+  }
   return rank;
+}
+
+int partition_owner(const Partition *partition, GlobalIndex row) {
+  if (partition->kind == PARTITION_BOX)
+    return find_box(partition, &(Key){.by = BY_ROW, .row = row}).rank;
+
+  const GlobalIndex mesh_node = row / partition->block_size;
+  if (partition->first_mesh_nodes) return listed_owner(partition, mesh_node);
+  return (int)even_owner(partition->rows / partition->block_size, partition->ranks, mesh_node);
+}
+
+Frame partition_frame(const Partition *partition, int rank) {
+  if (partition->kind != PARTITION_BOX)
+    return (Frame){.rank = rank, .first_row = 0, .box = partition->grid};
+  return find_box(partition, &(Key){.by = BY_RANK, .rank = rank});
+}
+
+Frame partition_frame_at(const Partition *partition, const int64_t point[3]) {
+  return find_box(partition, &(Key){.by = BY_POINT, .point = point});
 }
 
 GlobalIndex partition_row_of_point(const Partition *partition, const int64_t point[3]) {
   if (partition->kind == PARTITION_ROWS) return box_index(&partition->grid, point);
-  const Cell cell = find_cell(partition, BY_POINT, point);
-  return cell.first_row + box_index(&cell.box, point);
+
+  const Frame frame = partition_frame_at(partition, point);
+  return frame.first_row + box_index(&frame.box, point);
 }
 
 int partition_middle_rank(const Partition *partition) {
-  const int64_t *sides = partition->grid.hi, centre[3] = {sides[0] / 2, sides[1] / 2, sides[2] / 2};
+  const int64_t *sides = partition->grid.hi;
+  const int64_t centre[3] = {sides[0] / 2, sides[1] / 2, sides[2] / 2};
   return partition_owner(partition, partition_row_of_point(partition, centre));
 }
 
-Cell partition_frame(const Partition *partition, int rank) {
-  if (partition->kind != PARTITION_BOX) return (Cell){rank, 0, partition->grid};
-  return find_cell(partition, BY_RANK, (int64_t[]){rank});
-}
-
-Cell partition_cell_at(const Partition *partition, const int64_t point[3]) {
-  return find_cell(partition, BY_POINT, point);
-}
-
+// A grid with a point for each box. If the boxes are regular, a point's number is the box's rank.
 static Box grid_of_boxes(const Partition *partition) {
-  const int layers = partition->layers, strips = partition->strips;
-  return (Box){.hi = {partition->ranks / layers / strips, strips, layers}};
+  const int along_x = partition->ranks / partition->layers / partition->strips;
+  return (Box){.hi = {along_x, partition->strips, partition->layers}};
 }
 
-// The most boxes that divide both the grid and a node's ranks, and then the least surface.
-void partition_group(Partition *partition, int ranks_per_node) {
-  const Box boxes = grid_of_boxes(partition);
-  const int64_t *count = boxes.hi, *sides = partition->grid.hi;
-  partition->ranks_per_node = ranks_per_node;
-  double best = INFINITY;
-  for (int z = 1; box_volume(&boxes) == partition->ranks && z <= count[2]; z++)
-    for (int y = 1; count[2] % z == 0 && y <= count[1]; y++)
-      for (int x = 1; count[1] % y == 0 && x <= min64(count[0], ranks_per_node); x++) {
-        const int group[3] = {x, y, z};
-        if (count[0] % x || ranks_per_node % (x * y * z) || partition->kind != PARTITION_BOX)
-          continue;
-        double cost = -(double)x * y * z * 4; // the cuts below add up to less than 3
-        for (int a = 0; a < 3; a++)
-          cost += ((double)count[a] / group[a] - 1) / (double)max64(sides[a], count[a]);
-        if (cost < best) best = cost, memcpy(partition->group, group, sizeof group);
-      }
-}
-
-int partition_rank_at(const Partition *partition, int place, bool inverse) {
-  const int *shape = partition->group, size = shape[0] * shape[1] * shape[2];
-  if (size <= 1) return place;
-  const Box boxes = grid_of_boxes(partition), group = {.hi = {shape[0], shape[1], shape[2]}};
-  const Box groups = {
-      .hi = {boxes.hi[0] / shape[0], boxes.hi[1] / shape[1], boxes.hi[2] / shape[2]}};
-  int64_t at[3], within[3];
-  box_point(inverse ? &boxes : &groups, inverse ? place : place / size, at);
-  box_point(&group, place % size, within);
-  for (int a = 0; a < 3; a++) {
-    if (inverse) within[a] = at[a] % shape[a];
-    at[a] = inverse ? at[a] / shape[a] : at[a] * shape[a] + within[a];
+// Least for the most boxes, and among those for the least area of the cuts between clusters.
+static double cluster_cost(const Partition *partition, const Box *boxes, const int shape[3]) {
+  double cost = -(double)shape[0] * shape[1] * shape[2] * WORTH_OF_BOX;
+  for (int axis = 0; axis < 3; axis++) {
+    // A cut across an axis has the area of the grid's volume over that side.
+    const double cuts = (double)boxes->hi[axis] / shape[axis] - 1;
+    cost += cuts / (double)max64(partition->grid.hi[axis], boxes->hi[axis]);
   }
-  return (int)(inverse ? box_index(&groups, at) * size + box_index(&group, within)
-                       : box_index(&boxes, at));
+  return cost;
+}
+
+// Tries every shape that tiles the grid of boxes, and whose boxes divide a node's ranks.
+void partition_cluster(Partition *partition, int ranks_per_node) {
+  partition->ranks_per_node = ranks_per_node;
+
+  const Box boxes = grid_of_boxes(partition);
+  const bool is_regular = box_volume(&boxes) == partition->ranks;
+  if (partition->kind != PARTITION_BOX || !is_regular) return;
+
+  double least_cost = INFINITY;
+  for (int z = 1; z <= boxes.hi[AXIS_Z]; z++) {
+    if (boxes.hi[AXIS_Z] % z != 0) continue;
+    for (int y = 1; y <= boxes.hi[AXIS_Y]; y++) {
+      if (boxes.hi[AXIS_Y] % y != 0) continue;
+      for (int x = 1; x <= min64(boxes.hi[AXIS_X], ranks_per_node); x++) {
+        if (boxes.hi[AXIS_X] % x != 0 || ranks_per_node % (x * y * z) != 0) continue;
+
+        const int shape[3] = {x, y, z};
+        const double cost = cluster_cost(partition, &boxes, shape);
+        if (cost < least_cost) {
+          least_cost = cost;
+          memcpy(partition->cluster_shape, shape, sizeof shape);
+        }
+      }
+    }
+  }
+}
+
+// A grid with a point for each box of one cluster.
+static Box grid_within_cluster(const Partition *partition) {
+  const int *shape = partition->cluster_shape;
+  return (Box){.hi = {shape[0], shape[1], shape[2]}};
+}
+
+// A grid with a point for each cluster.
+static Box grid_of_clusters(const Partition *partition) {
+  Box clusters = grid_of_boxes(partition);
+  for (int axis = 0; axis < 3; axis++) clusters.hi[axis] /= partition->cluster_shape[axis];
+  return clusters;
+}
+
+// Places run through the boxes of one cluster, and then on to the next cluster.
+int partition_rank_at_place(const Partition *partition, int place) {
+  const Box cluster = grid_within_cluster(partition);
+  const int64_t cluster_size = box_volume(&cluster);
+  if (cluster_size <= 1) return place;
+
+  const Box clusters = grid_of_clusters(partition);
+  int64_t cluster_at[3];
+  int64_t within[3];
+  box_point(&clusters, place / cluster_size, cluster_at);
+  box_point(&cluster, place % cluster_size, within);
+
+  const Box boxes = grid_of_boxes(partition);
+  int64_t box_at[3];
+  for (int axis = 0; axis < 3; axis++)
+    box_at[axis] = cluster_at[axis] * cluster.hi[axis] + within[axis];
+  return (int)box_index(&boxes, box_at);
+}
+
+int partition_place_of_rank(const Partition *partition, int rank) {
+  const Box cluster = grid_within_cluster(partition);
+  const int64_t cluster_size = box_volume(&cluster);
+  if (cluster_size <= 1) return rank;
+
+  const Box boxes = grid_of_boxes(partition);
+  int64_t box_at[3];
+  box_point(&boxes, rank, box_at);
+
+  int64_t cluster_at[3];
+  int64_t within[3];
+  for (int axis = 0; axis < 3; axis++) {
+    cluster_at[axis] = box_at[axis] / cluster.hi[axis];
+    within[axis] = box_at[axis] % cluster.hi[axis];
+  }
+
+  const Box clusters = grid_of_clusters(partition);
+  return (int)(box_index(&clusters, cluster_at) * cluster_size + box_index(&cluster, within));
 }

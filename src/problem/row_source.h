@@ -4,7 +4,10 @@
 
 #include "base/types.h"
 
-enum { LONGEST_GENERATED_ROW = 125, LARGEST_BLOCK_SIZE = 8 };
+enum {
+  LONGEST_GENERATED_ROW = 125, // Q2 couples up to 5 x 5 x 5 points
+  LARGEST_BLOCK_SIZE = 8,      // the most rows that a mesh node may have
+};
 
 // No column occurs twice, and the columns that this rank owns come in ascending order.
 typedef struct {
@@ -18,21 +21,26 @@ typedef struct {
 typedef struct {
   GlobalIndex columns[LONGEST_GENERATED_ROW];
   double values[LONGEST_GENERATED_ROW];
-  int64_t next_row, next_point[3];
+  int64_t next_row;
+  int64_t next_point[3];
 } RowScratch;
 
 typedef struct RowSource RowSource;
 struct RowSource {
   GlobalIndex first_row;
   LocalIndex rows;
-  Row (*row)(const RowSource *source, LocalIndex row, RowScratch *scratch); // thread-safe
+
+  // Counts from the rank's first row. Thread-safe.
+  Row (*row)(const RowSource *source, LocalIndex row, RowScratch *scratch);
   // Gives back the memory of rows that will not be asked for again; may be NULL. Thread-safe.
   void (*forget)(const RowSource *source, LocalIndex first, LocalIndex end);
   void (*destroy)(RowSource *source);
-  int block_size;        // unknowns a node; 0 stands for 1
+
+  int block_size;        // rows per mesh node; 0 stands for 1
   LocalIndex *file_rows; // what each row was before a renumbering, or NULL; the caller's to release
 };
 
+// One comparison does for both ends: a negative difference is huge when it is unsigned.
 static inline bool source_owns(const RowSource *source, GlobalIndex column) {
   return (uint64_t)(column - source->first_row) < (uint64_t)source->rows;
 }

@@ -7,7 +7,7 @@ static bool make_pass(const InputFile *file, int parts, StoredRows *rows, bool a
   MarketPlace before = {.lines = file->header.size_line};
   int64_t entries = 0;
   for (int part = 0; part < parts; part++) {
-    MarketReader reader = market_open(file, part, parts, true);
+    MarketReader reader = market_open(file, part, parts, MARKET_WITH_VALUES);
     Entry batch[5];
     for (int count; (count = market_read(&reader, batch, COUNT_OF(batch))); entries += count) {
       if (!adding) stored_rows_count(rows, batch, count);
