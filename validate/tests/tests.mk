@@ -1,20 +1,35 @@
 # The test and lint targets. pytest runs every test, the C units included.
 PYTHON ?= $(if $(wildcard .venv/bin/python),.venv/bin/python,python3)
 TESTS ?= validate/tests
-TEST_JOBS ?= 2
+# One more than two cores, because a launch spends much of its time waiting.
+TEST_JOBS ?= 3
 
 include validate/tests/support/emulator/emulator.mk
 
+PYTEST = $(PYTHON) -m pytest -q -n $(TEST_JOBS) --dist worksteal
+
 .PHONY: test quick-test lint format
 test: $(BUILD)/halocg
-	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(TEST_JOBS) $(TESTS)
+	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTEST) $(TESTS)
 
 # The CPU path and the tools.
 NOT_QUICK = cluster footprint fuzzers gpu_* install kokkos matrix_archives scaling sites slurm study \
   tutorial
 quick-test: $(BUILD)/halocg
-	@HALOCG_QUICK_TEST=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(TEST_JOBS) \
+	@HALOCG_QUICK_TEST=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTEST) \
 	  -m 'not slow' $(NOT_QUICK:%=--ignore-glob='*/test_%.py') $(TESTS)
+
+ifeq ($(SANITIZED),1)
+override CFLAGS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+endif
+
+# The C files are the same whichever back ends are linked, so a test's build of one more back end
+# takes their objects from a finished build.
+ifdef BORROW_OBJECTS_FROM
+$(BUILD)/src/%.o: $(BORROW_OBJECTS_FROM)/src/%.o
+	@mkdir -p $(@D)
+	@cp $< $@
+endif
 
 UNIT_OBJECTS = $(filter-out $(BUILD)/src/main.o,$(OBJECTS))
 $(BUILD)/unit/%: validate/tests/unit/%.c $$(UNIT_OBJECTS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import machine_code
 import pytest
 from device_cases import QUICK
-from harness import IN_CI, ROOT, build, execute, run
+from harness import IN_CI, ROOT, build_back_end, execute, run
 
 HAS_NVCC = IN_CI or shutil.which("nvcc") is not None
 needs_nvcc = pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on the PATH")
@@ -15,7 +15,8 @@ CUDA = ["CUDA=1", "NCCL=1", "NVCCFLAGS=-O3 -Xptxas -warn-spills,-warn-lmem-usage
 
 
 def with_devices():
-    return build("devices", "HIP=1", *(CUDA if HAS_NVCC else []), "WERROR=1", "CFLAGS=-O0")
+    cuda = CUDA if HAS_NVCC else []
+    return build_back_end("devices", "HIP=1", *cuda, "WERROR=1")
 
 
 @needs_nvcc

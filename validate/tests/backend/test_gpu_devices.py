@@ -4,7 +4,8 @@ import os
 import signal
 
 import pytest
-from device_cases import QUICK, VARIANTS, write_matrix
+from combinations import VARIANTS
+from device_cases import QUICK, write_matrix
 from emulation import emulated, run_counted, run_emulated
 from harness import build, execute, run
 from tool_harness import edited, judged
@@ -77,8 +78,11 @@ def test_cray_mpich_is_judged_by_its_setting(enabled, status):
 
 
 def test_the_emulator_catches_a_device_buffer_on_a_plain_mpi():
+    """The test of the override, above, passes with the same arguments on a GPU-aware MPI."""
     arguments = f"-n 4 -transport gpu_mpi -assume_gpu_aware_mpi {QUICK}"
-    assert run_emulated(arguments, ranks=2, device={"gpu_mpi": 0}, status=None).status != 0
+    done = run_emulated(arguments, ranks=2, device={"gpu_mpi": 0}, status=128 + signal.SIGSEGV)
+    assert "Invalid permissions" in done.err  # the address is mapped, but not for the host
+    assert "MPI_Start" in done.err  # in the backtrace
 
 
 def test_memory_fraction_fits_the_device():

@@ -1,7 +1,8 @@
 """What the HIP back end does differently, compiled as HIP and run on the emulated device."""
 
 import pytest
-from device_cases import QUICK, VARIANTS, assert_matches, stencil_row
+from combinations import VARIANTS
+from device_cases import QUICK, assert_matches, stencil_row
 from emulation import run_counted, run_emulated
 from harness import build, stencil_arguments
 

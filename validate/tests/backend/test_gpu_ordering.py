@@ -6,7 +6,8 @@ import itertools
 import re
 
 import pytest
-from device_cases import QUICK, VARIANTS
+from combinations import VARIANTS
+from device_cases import QUICK
 from emulation import emulated, run_counted, run_emulated
 from harness import ROOT, execute
 

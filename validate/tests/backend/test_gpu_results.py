@@ -1,19 +1,22 @@
 """The CUDA back end's kernels and transports, on the emulated device."""
 
 import itertools
+import random
 
 import numpy as np
 import oracle
 import pytest
+from combinations import TIERS, VARIANTS, every_pair
 from device_cases import (
     LAYOUTS,
     QUICK,
+    RECURRENCES,
     SHAPES,
-    SMALL_ROWS,
-    VARIANTS,
     assert_matches,
+    assert_recurrence_follows_scipy,
     counts,
     row_id,
+    rows_and_tiers,
     stencil_row,
     write_matrix,
     write_one_way_matrix,
@@ -22,8 +25,8 @@ from emulation import emulated, run_counted, run_emulated
 from harness import run, shared_matrix, stencil_arguments
 
 TRANSPORTS = ["staged", "gpu_mpi", "nccl"]
-TIERS = ["baseline", "tuned"]
-MACHINES = list(itertools.product([1, 2, 3, 4], TRANSPORTS, [32, 64]))
+WARPS = [32, 64]
+MACHINES = list(itertools.product([1, 2, 3, 4], TRANSPORTS, WARPS))
 
 
 def check_row(row, tier, ranks, transport, warp, more=""):
@@ -34,17 +37,22 @@ def check_row(row, tier, ranks, transport, warp, more=""):
     return result
 
 
-@pytest.mark.parametrize("tier", TIERS)
-@pytest.mark.parametrize("row", SMALL_ROWS, ids=row_id)
+@pytest.mark.parametrize(("row", "tier"), list(rows_and_tiers()))
 def test_reference_rows(row, tier):
-    """Each row takes the next machine in turn; the test below tries them all on one row."""
-    turn = 2 * SMALL_ROWS.index(row) + TIERS.index(tier)
-    check_row(row, tier, *MACHINES[(7 * turn + turn // 2) % len(MACHINES)])
+    machine = random.Random(row_id(row) + tier).choice(MACHINES)
+    check_row(row, tier, *machine)
 
 
-@pytest.mark.parametrize("tier", TIERS)
-@pytest.mark.parametrize(("ranks", "transport", "warp"), MACHINES)
-def test_every_machine(ranks, transport, warp, tier):
+@pytest.mark.parametrize(("solver", "preconditioner", "norm"), RECURRENCES)
+def test_every_recurrence(solver, preconditioner, norm):
+    assert_recurrence_follows_scipy(run_emulated, solver, preconditioner, norm)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "transport", "warp", "tier"),
+    every_pair([1], TRANSPORTS, WARPS, TIERS) + every_pair([2, 3, 4], TRANSPORTS, WARPS, TIERS),
+)
+def test_every_kind_of_machine(ranks, transport, warp, tier):
     check_row(stencil_row(8), tier, ranks, transport, warp)
 
 

@@ -4,23 +4,25 @@ import os
 import re
 
 import pytest
+from combinations import VARIANTS
 from device_cases import (
     LAYOUTS,
     QUICK,
+    RECURRENCES,
     SHAPES,
     SMALL_ROWS,
-    VARIANTS,
     assert_matches,
+    assert_recurrence_follows_scipy,
     counts,
-    row_id,
+    rows_and_tiers,
     stencil_row,
     write_matrix,
 )
-from harness import ROOT, build, execute, run, stencil_arguments
+from harness import ROOT, build, execute, kokkos_build, run, stencil_arguments
 
 
 def run_kokkos(*arguments, **options):
-    program = build("kokkos", "KOKKOS=1", "CFLAGS=-O2", "WERROR=1")
+    program = kokkos_build()
     return run("-backend kokkos", *arguments, program=program, **options)
 
 
@@ -30,13 +32,17 @@ def test_the_unpacked_kokkos_is_4_6_or_later():
     assert int(re.search(r"Kokkos (\d+)", flags)[1]) >= 40600
 
 
-@pytest.mark.parametrize("tier", ["baseline", "tuned"])
-@pytest.mark.parametrize("row", SMALL_ROWS, ids=row_id)
+@pytest.mark.parametrize(("row", "tier"), list(rows_and_tiers()))
 def test_reference_rows(row, tier):
     ranks = 1 + (SMALL_ROWS.index(row) + (tier == "tuned")) % 4
     result = run_kokkos(stencil_arguments(row), f"-tier {tier}", ranks=ranks).result
     assert_matches(result, row)
     assert result["solve"]["repeatable"]
+
+
+@pytest.mark.parametrize(("solver", "preconditioner", "norm"), RECURRENCES)
+def test_every_recurrence(solver, preconditioner, norm):
+    assert_recurrence_follows_scipy(run_kokkos, solver, preconditioner, norm)
 
 
 @pytest.mark.parametrize(

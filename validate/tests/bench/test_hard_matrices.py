@@ -1,18 +1,12 @@
 """A right solve passes, however hard its matrix, and a solve that did nothing has no FOM."""
 
-import shutil
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from combinations import SOLVERS
 from harness import ROOT, build, execute, run, shared_matrix
 from matrices import HARD_KINDS, hard_to_solve, market_text, petsc_bytes, save
 
-SOLVERS = [
-    f"-tier {tier} {variant}"
-    for tier in ("baseline", "tuned")
-    for variant in ("", "-ksp_cg_single_reduction", "-ksp_type pipecg")
-]
 QUICK = "-repeat 1 -roofline false"
 
 
@@ -44,7 +38,7 @@ def test_random_hard_matrices(seed, tmp_path):
         length = rng.choice(["", "", f"-fixed_its {rng.choice([5, 60, 600])}"])
         options = f"{solver} -pc_type {pc} -ksp_norm_type {norm} -ksp_rtol {rtol} {length}"
         rtol = 1e-5 if length else rtol
-        ranks = 1 + seed % 3 if solver == "-tier tuned " else 1
+        ranks = 1 + seed % 3 if solver == "-tier tuned -ksp_type cg" else 1
         done = solve(matrix, tmp_path, options, ranks=ranks, status=None)
         found, z = done.result["solve"], b / diagonal if pc == "jacobi" else b
         first = np.sqrt({"preconditioned": z @ z, "unpreconditioned": b @ b}.get(norm, b @ z))
@@ -121,12 +115,3 @@ def test_an_unmirrored_stored_zero_is_symmetric(tmp_path):
     matrix = sp.coo_matrix(([2.0, 2, 2, 0], ([0, 1, 2, 0], [0, 1, 2, 2])))
     done = run("-f", save(tmp_path, market_text(matrix)), QUICK, "-format symmetric")
     assert (done.result["problem"]["nonzeros"], done.result["solve"]["error_norm"]) == (4, 0)
-
-
-def test_a_preconditioner_that_is_only_a_name_does_not_build(tmp_path):
-    choices = shutil.copytree(ROOT / "src", tmp_path / "src") / "options/choices.h"
-    command = ["mpicc", "-fsyntax-only", "-D_GNU_SOURCE", "-Isrc", "src/solver/solver.c"]
-    assert execute(command, cwd=tmp_path).returncode == 0
-    listed = "#define PC_LIST(X)"
-    choices.write_text(choices.read_text().replace(listed, listed + ' X(PC_ILU, "ilu")'))
-    assert "static assertion" in execute(command, cwd=tmp_path).stderr

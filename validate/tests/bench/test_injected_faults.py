@@ -1,13 +1,8 @@
 """A fault injected through MPI's profiling interface must turn the verdict."""
 
 import pytest
+from combinations import SOLVERS
 from harness import build, run
-
-SOLVERS = [
-    f"-tier {tier} {variant}"
-    for tier in ("baseline", "tuned")
-    for variant in ("", "-ksp_cg_single_reduction", "-ksp_type pipecg")
-]
 
 
 def corrupted(options, kind, at=0, status=1):

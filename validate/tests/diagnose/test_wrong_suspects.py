@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from combinations import SOLVERS
 from emulation import emulated, run_counted, run_emulated
 from harness import ROOT, build, execute, run, run_trials
-from test_injected_faults import SOLVERS
 from tool_harness import save, tool
 
 COEFFICIENT, HALO, WORK_VECTOR, X = range(4)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from combinations import every_pair
 from emulation import run_emulated
 from harness import build, other_build, run, sanitized, seeds
 from matrices import market_text, petsc_bytes, save
@@ -184,9 +185,10 @@ def test_a_wrong_row_is_named_as_the_file_numbers_it(tmp_path):
     assert f"entry ({order[7] + 1}, {order[7] + 1})" in refusal
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("encode", [petsc_bytes, market_text])
-@pytest.mark.parametrize("stored", ["upper", "lower", "rounded", "other"])
+@pytest.mark.parametrize(
+    ("stored", "encode", "ranks"),
+    every_pair(["upper", "lower", "rounded", "other"], [petsc_bytes, market_text], [1, 3]),
+)
 def test_one_triangle_is_mirrored(stored, encode, ranks, tmp_path):
     rng = np.random.default_rng(6)
     matrix = mesh(rng, 60, 3)

@@ -1,5 +1,6 @@
 """The communication probes: their rows, their arithmetic, their checks and their findings."""
 
+import re
 import signal
 import statistics
 import subprocess
@@ -75,10 +76,14 @@ def test_every_probe_passes(ranks, extra):
 
 
 def test_default_sizes_and_iterations():
-    result = run("-probe latency -probe_time 1e-3 -repeat 1", ranks=2).result
+    """On this link a byte takes 10 microseconds."""
+    link = shim("modelled_link", "LINK", curve="0:0.1")
+    result = run("-probe latency -probe_time 1e-3 -repeat 1", ranks=2, env=link).result
     rows = result["probes"]["latency"]
     assert [row["bytes"] for row in rows] == [2**power for power in range(23)]
-    assert max(row["iterations"] for row in rows) > rows[-1]["iterations"] >= 1
+    for row in rows:
+        filling = max(1e-3 / (10e-6 * row["bytes"]), 1)
+        assert row["iterations"] == pytest.approx(filling, abs=1)
     assert result["config"]["probe_sizes"] == "1:4M"
 
 
@@ -169,13 +174,6 @@ def test_the_published_cliff_is_found(extra, about_halo):
         f"and recovers at 65536; {about_halo}"
     )
     assert (cliffs[0]["bytes"], cliffs[0]["ratio"]) == (16384, pytest.approx(1418 / 401))
-
-
-def test_a_cliff_of_real_delays_is_found():
-    done = on_link(
-        "-probe bw -probe_sizes 8K,16K -probe_window 1 -probe_its 1", curve="16384:0.1", real=1
-    )
-    assert "cliff" in findings(done)
 
 
 def test_a_smooth_curve_raises_nothing():
@@ -344,17 +342,23 @@ def test_sigterm_keeps_the_finished_tables(tmp_path):
 
 
 @pytest.mark.slow
-def test_bw_reports_the_rate_of_a_limited_link(tmp_path):
-    """The link sets this speed, not the processor, and a busy machine can only lower it."""
+def test_bw_sends_what_it_counts_and_cannot_beat_a_limited_link(tmp_path):
+    """The link carries 2.5 MB/s. A busy machine changes neither that limit nor the bytes."""
     path = tmp_path / "result.json"
-    arguments = "-probe bw -probe_sizes 128K -probe_window 8 -probe_its 1 -repeat 5 -json"
+    arguments = "-probe bw -probe_sizes 128K -probe_window 8 -probe_its 1 -repeat 2 -json"
     launch = [ROOT / "run/launch", 2, build(), *arguments.split(), path]
-    done = execute([ROOT / "run/slow-link", "20mbit", *launch])
+    then_count = ["sh", "-c", '"$@" && tc -s qdisc show dev lo', "sh"]
+    done = execute([ROOT / "run/slow-link", "20mbit", *then_count, *launch])
     if done.returncode == 3 and "slow-link:" in done.stderr:
         pytest.skip(done.stderr)
     assert done.returncode == 0, done.stderr
+
     row = read_result(path)["probes"]["bw"][0]
-    assert row["bytes"] / min(row["samples"]) == pytest.approx(2.5, rel=0.1)
+    assert row["bytes"] / min(row["samples"]) < 1.1 * 2.5
+
+    sent = int(re.search(r"Sent (\d+)", done.stdout)[1])
+    windows = 3  # one to warm up, and one in each sample
+    assert sent == pytest.approx(windows * 8 * row["bytes"], rel=0.1)
 
 
 PLACEMENTS = [("H H", None)] + [

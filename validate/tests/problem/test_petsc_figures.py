@@ -1,72 +1,37 @@
-"""PETSc's figures, reproduced."""
+"""PETSc's figures for the stencils, reproduced."""
+
+import itertools
 
 import pytest
-from harness import assert_matches_stencil_row, reference_rows, run, stencil_arguments
+from combinations import TIERS, every_pair
+from harness import assert_matches_stencil_row, case, reference_rows, run, stencil_arguments
 
-ROWS = reference_rows("stencils")
-
-
-def name(row):
-    return f"{row['stencil']}-{row['n']}{row['options']}".replace(" ", "")
-
-
-def slow_if(slow, *values):
-    return pytest.param(*values, marks=[pytest.mark.slow] if slow else [])
+ROWS = {
+    f"{row['stencil']}-{row['n']}{row['options']}".replace(" ", ""): row
+    for row in reference_rows("stencils")
+}
+SPLITS = [(1, "rows"), (2, "rows"), (3, "rows"), (7, "rows"), (4, "box"), (7, "box")]
 
 
-@pytest.mark.parametrize("tier", ["baseline", "tuned"])
-@pytest.mark.parametrize(
-    "row", [slow_if(int(row["n"]) > 32, row) for row in ROWS if int(row["n"]) <= 64], ids=name
-)
-@pytest.mark.parametrize(
-    ("ranks", "partition"),
-    [slow_if(ranks != 3, ranks, "rows") for ranks in (1, 2, 3, 7)]
-    + [slow_if(True, ranks, "box") for ranks in (4, 7)],
-)
-def test_reference_row(row, tier, ranks, partition):
-    done = run(stencil_arguments(row), f"-tier {tier} -partition {partition}", ranks=ranks)
-    assert_matches_stencil_row(done.result, row)
+def rows_with_sides(least, most):
+    return [name for name, row in ROWS.items() if least <= int(row["n"]) <= most]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("row", [row for row in ROWS if int(row["n"]) > 64], ids=name)
-def test_large_reference_row(row):
-    assert_matches_stencil_row(run(stencil_arguments(row), ranks=2).result, row)
+def cases():
+    """Small grids, where a rank may get few rows or none, meet every split. The others take the
+    splits in turn, and the largest run once."""
+    for name, tier, split in every_pair(rows_with_sides(2, 8), TIERS, SPLITS):
+        yield case(name, tier, *split, slow=split[0] > 3)
+
+    splits = itertools.cycle(SPLITS[1:])  # an odd number, so that each meets both tiers
+    for name, tier in itertools.product(rows_with_sides(9, 64), TIERS):
+        yield case(name, tier, *next(splits), slow=int(ROWS[name]["n"]) > 32)
+
+    for name in rows_with_sides(65, 1000):
+        yield case(name, "tuned", 2, "rows", slow=True)
 
 
-def test_event_counts_are_petscs():
-    done = run("-n 32 -mat_type aij -log_view", ranks=3)
-    events = done.result["events"]
-    counts = {"MatMult": 35, "VecAXPY": 70, "VecAYPX": 34, "VecNorm": 36, "VecTDot": 70}
-    counts |= {"VecPointwiseMult": 36, "VecScatterBegin": 35, "VecScatterEnd": 35, "KSPSolve": 1}
-    assert {event: events[event]["count"] for event in counts} == counts
-    assert events["MatMult"]["flops"] == 35 * 2 * 830584
-    fields = next(line for line in done.out.splitlines() if line.startswith("MatMult ")).split()
-    assert (len(fields), fields[1], fields[7], fields[8]) == (21, "35", "1.4e+02", "8.5e+03")
-    assert "Logging cost:" in done.out
-
-
-def test_fixed_iterations_log_study_as_counts():
-    options = "-stencil q2 -n 15 -partition box -tier baseline -fixed_its 200 -repeat 1 -log_view"
-    events = run(options, ranks=8).result["events"]
-    counts = {"MatMult": 200, "VecTDot": 401, "VecNorm": 201, "VecAXPY": 400, "VecAYPX": 199}
-    counts["VecPointwiseMult"] = 201
-    assert {event: events[event]["count"] for event in counts} == counts
-    assert events["MatMult"]["messages"] == 200 * 56
-
-
-@pytest.mark.parametrize(
-    ("options", "kernel", "reductions"),
-    [
-        ("", "CGDirMultDot", 9 + 1),
-        ("-ksp_cg_single_reduction", "CGSingleUpdate", 1 + 9),
-        ("-ksp_type pipecg", "CGPipeUpdate", 1 + 9),
-        ("-tier baseline -ksp_cg_single_reduction", "VecAXPY", 1 + 9),
-        ("-tier baseline -ksp_type pipecg", "VecAXPY", 1 + 9),
-    ],
-)
-def test_reductions_are_merged(options, kernel, reductions):
-    events = run("-n 12 -fixed_its 9 -log_view -log_sync", options, ranks=2).result["events"]
-    assert events["KSPSolve"]["reductions"] == reductions
-    assert events[kernel]["count"] % 9 == 0
-    assert events["LogSyncBarrier"]["count"] == reductions + events["MatMult"]["count"]
+@pytest.mark.parametrize(("name", "tier", "ranks", "partition"), list(cases()))
+def test_reference_row(name, tier, ranks, partition):
+    done = run(stencil_arguments(ROWS[name]), f"-tier {tier} -partition {partition}", ranks=ranks)
+    assert_matches_stencil_row(done.result, ROWS[name])

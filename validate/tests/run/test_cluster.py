@@ -18,6 +18,7 @@ job copies "-n 16 -per_node" -n 8 -m cyclic
 limit n3 400mbit
 job stopped "-n 24 -per_node -min_time 2 -stall_time 1" -n 4 &
 until grep -qs DoFs stopped.json && grep -qs 'window_seconds": 0\\.' stopped.json.parts*/copy-1; do
+  kill -0 $!  # fails if the job has ended
   sleep 0.05
 done
 kill -STOP $(grep -lz '^SLURM_PROCID=1$' /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3)

@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 from device_cases import QUICK
 from emulation import emulated
-from harness import ROOT, build, execute, read_result, run, stand_ins
+from harness import ROOT, build, execute, kokkos_build, read_result, run, stand_ins
 from tool_harness import SAMPLES
 
 SITES = ROOT / "run/sites"
@@ -276,7 +276,7 @@ def run_study(tmp_path, script, name, *arguments, env):
 
 
 def test_study_a_runs_on_kokkos_own_product_from_frontiers_script(tmp_path):
-    program = build("kokkos", "KOKKOS=1", "CFLAGS=-O2", "WERROR=1")
+    program = kokkos_build()
     results = run_study(tmp_path, "frontier.sbatch", "a", env={"HALOCG": program})
     keys = ("backend", "kokkos_spmv", "tier", "ranks", "transport")
     assert {case: [r["config"][key] for key in keys] for case, r in results.items()} == {

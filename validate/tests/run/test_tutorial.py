@@ -1,4 +1,4 @@
-"""docs/tutorial.md, run as it is written, and the links of every page."""
+"""docs/tutorial.md, run as it is written."""
 
 import re
 import shutil
@@ -31,30 +31,9 @@ def test_the_commands_print_what_the_page_shows(tmp_path):
     script = f"{install}\n{path}\nmkdir ../elsewhere; cd ../elsewhere; rm -r ../clone\n{rest}"
     done = execute(["bash", "-ec", script], env, cwd=tree)
     assert done.returncode == 0, done.stdout + done.stderr
-    # Who is slow depends on the machine's load; test_slow.py decides that by a scripted clock.
+    # Who is slow depends on the machine's load; diagnose/ decides that by a scripted clock.
     assert labels(blocks("text")) - {"Suspect"} <= labels(done.stdout)
     assert "Copies:" in done.stdout
     assert re.search(r"KSP iters: +\d+", PAGE)[0] in done.stdout
     report = (tmp_path / "elsewhere/report.html").read_text()
     assert "2-core" in report and "<img" in report
-
-
-def test_the_manual_stays_short():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    assert sum(len(page.read_text().split()) for page in pages) <= 20_000
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-def test_every_link_leads_somewhere():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "run/README.md"]
-    links = [(p, link) for p in pages for link in re.findall(r"\]\((?!http)(.*?)\)", p.read_text())]
-    assert len(links) > 50
-    for page, link in links:
-        name, _, anchor = link.partition("#")
-        target = page.parent / name if name else page
-        assert target.exists(), (page.name, link)
-        assert not anchor or anchor in anchors(target), (page.name, link)

@@ -6,61 +6,64 @@ import re
 import numpy as np
 import oracle
 import pytest
+from combinations import NORMS, TIERS, VARIANTS, every_pair
+from device_cases import RECURRENCES, assert_recurrence_follows_scipy
 from harness import build, other_build, run, sanitized, seeds
 
-VARIANTS = ["-ksp_type cg", "-ksp_cg_single_reduction", "-ksp_type pipecg"]
-TIERS = ["baseline", "tuned"]
+FORMATS = ["auto", "csr", "offsets", "symmetric", "sell", "tiles"]
+SETTINGS = every_pair(
+    ["-tier baseline", *(f"-format {name}" for name in FORMATS)],
+    VARIANTS,
+    ["27", "7", "q2"],
+    ["rows", "box"],
+    ["-threads 1", "-threads 2", "-threads 5"],
+    ["-overlap scatter_first", "-overlap mult_first", "-overlap off"],
+)
 
 
-@pytest.mark.parametrize("seed", seeds(54, 18))
-def test_random_settings_match_scipy(seed):
+@pytest.mark.parametrize("seed", seeds(len(SETTINGS), 12))
+def test_pairs_of_settings_on_random_grids_match_scipy(seed):
+    layout, variant, stencil, partition, threads, overlap = SETTINGS[seed]
+    ranks = 2 + seed % 8
     choose = random.Random(seed).choice
-    ranks, stencil = 1 + seed % 9, choose(["27", "7", "q2"])
-    sides = [choose([3, 5, 9, 13, 35] if stencil == "q2" else [2, 3, 7, 12, 33]) for _ in "xy"]
-    sides.append(choose([5, 7, 21]))
-    jacobi, norm = (
-        choose([True, True, False]),
-        choose(["preconditioned", "unpreconditioned", "natural"]),
-    )
-    layout = choose(
-        [
-            "-tier baseline",
-            *(f"-format {f}" for f in ["auto", "csr", "offsets", "symmetric", "sell", "tiles"]),
-        ]
-    )
-    partition = choose(["rows", "box"])
-    options = (
-        "-stencil {} -nx {} -ny {} -nz {}".format(stencil, *sides) + f" -partition {partition}"
-    )
-    result = run(
-        options,
-        f"{layout} {VARIANTS[seed // 9 % 3]} -pc_type {'jacobi' if jacobi else 'none'}",
-        f"-ksp_norm_type {norm} -threads {choose([1, 2, 5])} -repeat 1 -ksp_rtol 1e-7",
-        f"-overlap {choose(['scatter_first', 'mult_first', 'off'])}",
-        ranks=ranks,
-        program=sanitized() if seed % 2 else None,
-    ).result
+    lengths = [3, 5, 9, 13, 35] if stencil == "q2" else [2, 3, 7, 12, 33]
+    sides = [choose(lengths), choose(lengths), choose([5, 7, 21])]
+    preconditioner = choose(["jacobi", "jacobi", "none"])
+    norm = choose(NORMS)
+
+    problem = "-stencil {} -nx {} -ny {} -nz {} -partition {}".format(stencil, *sides, partition)
+    solver = f"{variant} -pc_type {preconditioner} -ksp_norm_type {norm} -ksp_rtol 1e-7"
+    options = [problem, solver, layout, threads, overlap, "-repeat 1"]
+    result = run(*options, ranks=ranks, program=sanitized()).result
 
     matrix, pattern = oracle.laplacian(stencil, *sides)
     history = result["solve"]["residual_history"]
-    norms, error = oracle.conjugate_gradients(matrix, len(history) - 1, jacobi, norm)
+    iterations = len(history) - 1
+    norms, error = oracle.conjugate_gradients(matrix, iterations, preconditioner == "jacobi", norm)
     assert result["problem"] == {"rows": matrix.shape[0], "nonzeros": pattern.count_nonzero()}
     assert history[:11] == pytest.approx(norms[:11], rel=0, abs=1e-9 * norms[0])
     assert history[-1] <= 1e-7 * norms[0] < history[-2]
     assert result["solve"]["error_norm"] == pytest.approx(error, rel=0.5, abs=1e-7)
+
     halo = (result["halo"]["messages"], result["halo"]["message_bytes"])
     if partition == "rows":
         assert halo == oracle.row_partition_halo(pattern, ranks)
-    plan = run(options, f"-dry_run -ranks {ranks}").result["plan"]
+    plan = run(problem, f"-dry_run -ranks {ranks}").result["plan"]
     assert halo == (plan["messages"], plan["message_bytes"])
 
 
-@pytest.mark.parametrize("tier", TIERS)
-@pytest.mark.parametrize(("n", "ranks"), [(2, 9), (3, 7)])
-def test_ranks_with_few_rows_or_none(n, ranks, tier):
-    for partition in ("rows", "box"):
-        done = run(f"-n {n} -tier {tier} -partition {partition} -matmult -its 2", ranks=ranks)
-        assert done.result["product_error"] < 1e-15
+@pytest.mark.parametrize(("solver", "preconditioner", "norm"), RECURRENCES)
+def test_every_recurrence(solver, preconditioner, norm):
+    assert_recurrence_follows_scipy(run, solver, preconditioner, norm)
+
+
+@pytest.mark.parametrize(
+    ("size", "tier", "partition"), every_pair([(2, 9), (3, 7)], TIERS, ["rows", "box"])
+)
+def test_ranks_with_few_rows_or_none(size, tier, partition):
+    n, ranks = size
+    done = run(f"-n {n} -tier {tier} -partition {partition} -matmult -its 2", ranks=ranks)
+    assert done.result["product_error"] < 1e-15
 
 
 @pytest.mark.parametrize("tier", TIERS)
@@ -116,7 +119,9 @@ def test_a_drifted_recurrence_fails():
 
 @pytest.mark.parametrize("layout", ["csr", "offsets", "symmetric", "sell", "tiles"])
 def test_runs_repeat_bit_for_bit(layout):
-    first, second = (run(f"-n 40 -threads 3 -format {layout}", ranks=2).result for _ in range(2))
+    options = f"-n 40 -threads 3 -format {layout} -repeat 1 -roofline false"
+    first = run(options, ranks=2).result
+    second = run(options, ranks=2).result
     assert first["solve"] == second["solve"]
     assert first["solve"]["repeatable"]
 

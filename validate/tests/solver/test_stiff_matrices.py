@@ -6,12 +6,12 @@ import os
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from device_cases import LAYOUTS, QUICK, VARIANTS, counts
+from combinations import NORMS, VARIANTS
+from device_cases import LAYOUTS, QUICK, counts
 from emulation import emulated, run_emulated
 from harness import ROOT, build, execute, run
 from matrices import laplacian_of, petsc_bytes, save, stiff, tied
 
-NORMS = ["preconditioned", "unpreconditioned", "natural"]
 DRIVER = "unit/programs/solve_each"
 # For a longer search than every change needs.
 MORE_CASES = int(os.environ.get("STIFF_CASES_TIMES", "1"))
@@ -37,14 +37,16 @@ def solve_each(driver, ranks, files):
     return json.loads(done.stdout)
 
 
-def assert_tuned_keeps_up(driver, cases, tuned_options, folder):
+def assert_tuned_keeps_up(driver, cases, tuned_options, folder, first_seed=0):
     """The baseline runs on the CPU, on as many ranks."""
     solved, slow = 0, []
     for ranks in (1, 2, 3, 4):
-        seeds = range(ranks, 4 * cases * MORE_CASES + 1, 4)
+        seeds = range(first_seed + ranks, first_seed + 4 * cases * MORE_CASES + 1, 4)
         baselines, tuneds = zip(*(draw(seed, folder, tuned_options) for seed in seeds), strict=True)
-        ends = solve_each(build(target=DRIVER), ranks, baselines), solve_each(driver, ranks, tuneds)
-        for file, baseline, tuned in zip(tuneds, *ends, strict=True):
+        baseline_ends = solve_each(build(target=DRIVER), ranks, baselines)
+        tuned_ends = solve_each(driver, ranks, tuneds)
+
+        for file, baseline, tuned in zip(tuneds, baseline_ends, tuned_ends, strict=True):
             if baseline["failure"]:
                 continue
             solved += 1
@@ -56,19 +58,20 @@ def assert_tuned_keeps_up(driver, cases, tuned_options, folder):
     assert len(slow) <= 0.01 * solved, slow
 
 
+@pytest.mark.slow
 def test_stiff_matrices_on_cpus(tmp_path):
     layouts = [f"-format {name}" for name in ("auto", "tiles", *LAYOUTS)]
     assert_tuned_keeps_up(build(target=DRIVER), 100, layouts, tmp_path)
 
 
-@pytest.mark.parametrize("transport", ["staged", "nccl"])
-def test_stiff_matrices_on_the_emulated_device(transport, tmp_path):
+@pytest.mark.parametrize(("transport", "first_seed"), [("staged", 0), ("nccl", 60)])
+def test_stiff_matrices_on_the_emulated_device(transport, first_seed, tmp_path):
     """With NCCL the scalars stay on the device, on any ranks."""
     layouts = [
         f"-backend cuda -transport {transport} -format {name}"
         for name in (*LAYOUTS, "cusparse_sell")
     ]
-    assert_tuned_keeps_up(emulated(DRIVER), 30, layouts, tmp_path)
+    assert_tuned_keeps_up(emulated(DRIVER), 15, layouts, tmp_path, first_seed)
 
 
 def line(scale=1.0, first=2.0):

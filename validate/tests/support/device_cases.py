@@ -1,13 +1,17 @@
 """Problems that every device back end must get right."""
 
+import itertools
+
 import numpy as np
+import oracle
+import pytest
 import scipy.io
 import scipy.sparse as sp
+from combinations import NORMS, SOLVERS, TIERS
 from harness import assert_matches_stencil_row, reference_rows
 
 SMALL_ROWS = [row for row in reference_rows("stencils") if int(row["n"]) <= 32]
 LAYOUTS = ["csr", "offsets", "symmetric", "sell"]
-VARIANTS = ["-ksp_type cg", "-ksp_cg_single_reduction", "-ksp_type pipecg"]
 QUICK = "-repeat 1 -roofline false"
 
 
@@ -17,6 +21,32 @@ def row_id(row):
 
 def stencil_row(n):
     return next(row for row in SMALL_ROWS if (row["stencil"], row["n"]) == ("27", str(n)))
+
+
+def rows_and_tiers():
+    """The smallest rows in both tiers. The rest take the tiers in turn, since RECURRENCES has all
+    their options in both."""
+    tiers = itertools.cycle(reversed(TIERS))
+    for row in SMALL_ROWS:
+        is_tiny = int(row["n"]) <= 16
+        own_tiers = TIERS if is_tiny else [next(tiers)]
+        for tier in own_tiers:
+            yield pytest.param(row, tier, id=f"{row_id(row)}-{tier}")
+
+
+# Each has its own sums and updates, and a launch of one rank is cheap, so all are run.
+RECURRENCES = list(itertools.product(SOLVERS, ["jacobi", "none"], NORMS))
+
+
+def assert_recurrence_follows_scipy(launch, solver, preconditioner, norm):
+    """On Q2, whose diagonal varies, so that the preconditioner and the norm both matter."""
+    options = f"{solver} -pc_type {preconditioner} -ksp_norm_type {norm} -fixed_its 8 {QUICK}"
+    solve = launch("-stencil q2 -nx 9 -ny 7 -nz 5", options).result["solve"]
+
+    matrix, _ = oracle.laplacian("q2", 9, 7, 5)
+    norms, error = oracle.conjugate_gradients(matrix, 8, preconditioner == "jacobi", norm)
+    assert solve["residual_history"] == pytest.approx(norms, rel=0, abs=1e-9 * norms[0])
+    assert solve["error_norm"] == pytest.approx(error, rel=1e-6)
 
 
 def assert_matches(result, row):

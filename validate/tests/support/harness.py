@@ -24,7 +24,9 @@ UNPACKED_KOKKOS_HEADER = UNPACKED_KOKKOS / "include/trilinos/KokkosSparse_spmv.h
 IN_CI = bool(os.environ.get("CI"))
 # `make quick-test` makes no build but the usual one.
 QUICK_TEST = bool(os.environ.get("HALOCG_QUICK_TEST"))
-SANITIZE = "CFLAGS=-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
+
+# The same in all of pytest's workers.
+RUN_ID = os.environ.get("PYTEST_XDIST_TESTRUNUID", secrets.token_hex(16))
 
 # Tests crowd the cores, so waiting ranks and threads must yield. Naming the transports saves
 # Open MPI a search for networks at every start; hwloc's plugins would start OpenCL, which takes
@@ -53,14 +55,15 @@ TOOLCHAINS = {
     "kokkos": [] if "KOKKOS_ROOT" in os.environ else ["g++", str(UNPACKED_KOKKOS_HEADER)],
     "lanes": ["cmocka.h"],
     "mpich": ["mpicc.mpich"],
-    "smpi": ["smpicc"],
     "unit": ["cmocka.h"],
 }
 
 
 def missing(tool):
     """A developer may lack a toolchain; CI may not."""
-    (pytest.fail if IN_CI else pytest.skip)(f"{tool} is not installed")
+    if IN_CI:
+        pytest.fail(f"{tool} is not installed")
+    pytest.skip(f"{tool} is not installed")
 
 
 def need(*tools):
@@ -100,6 +103,13 @@ def execute(command, env=None, timeout=300, **options):
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
+def succeeded(*command, **options):
+    """What a command printed, which must end with status 0."""
+    done = execute(command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def unpacked_kokkos_settings():
     """Its libraries need the newer C library that lies beside them, and so that one's loader."""
     (loader,) = UNPACKED_KOKKOS.glob("lib/*-linux-gnu/ld-*.so.*")
@@ -110,6 +120,21 @@ def unpacked_kokkos_settings():
     return f"KOKKOS_ROOT={UNPACKED_KOKKOS}", f"KOKKOS_CXX={compiler}", f"LDFLAGS={linker}"
 
 
+def once_in_a_run(folder, name, action):
+    """Calls `action` unless another of pytest's workers has, and keeps the rest out of `folder`
+    meanwhile. Even a make with nothing to do takes half a second."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / ".lock", "a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock.seek(0)
+        done_in_this_run = [line for line in lock if line.startswith(RUN_ID)]
+        entry = f"{RUN_ID} {name}\n"
+        if entry not in done_in_this_run:
+            action()
+            lock.truncate(0)
+            lock.writelines([*done_in_this_run, entry])
+
+
 @functools.cache
 def build(variant="", *settings, target="halocg"):
     """Makes `target` in a build folder of the variant's own, and returns its path."""
@@ -118,19 +143,30 @@ def build(variant="", *settings, target="halocg"):
     need(*TOOLCHAINS.get(variant, []), *TOOLCHAINS.get(target.split("/")[0], []))
     if variant == "kokkos" and "KOKKOS_ROOT" not in os.environ:
         settings += unpacked_kokkos_settings()
-
     folder = BUILD / variant
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / ".lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+
+    def make():
         command = ["make", "-j2", "-C", ROOT, f"BUILD={folder}", *settings, folder / target]
         made = execute(command, timeout=900)
-    assert made.returncode == 0, made.stdout[-3000:] + made.stderr[-6000:]
+        assert made.returncode == 0, made.stdout[-3000:] + made.stderr[-6000:]
+
+    once_in_a_run(folder, target, make)
     return folder / target
 
 
+def build_back_end(variant, *settings):
+    """Compiles only what the settings add to the usual build, and links that one's C objects."""
+    return build(variant, *settings, f"BORROW_OBJECTS_FROM={build().parent}")
+
+
+def kokkos_build():
+    return build_back_end("kokkos", "KOKKOS=1", "CFLAGS=-O1", "WERROR=1")
+
+
 def sanitized(target="halocg"):
-    return build(target=target) if QUICK_TEST else build("sanitized", SANITIZE, target=target)
+    if QUICK_TEST:
+        return build(target=target)
+    return build("sanitized", "SANITIZED=1", target=target)
 
 
 def other_build():
@@ -138,7 +174,7 @@ def other_build():
     return build(
         "mpich",
         "CC=mpicc.mpich",
-        "CFLAGS=-O1",
+        "CFLAGS=-O0",
         "WERROR=1",
         "CPPFLAGS=-DzlibVersion=none",
         "METIS=0",
@@ -154,9 +190,14 @@ def scripted(rank=0, factor=1, first=0, until=1e9, noise=0, seed=0):
     }
 
 
+def case(*values, slow):
+    """One set of a test's parameters, which `make quick-test` leaves out if it is `slow`."""
+    return pytest.param(*values, marks=[pytest.mark.slow] if slow else [])
+
+
 def seeds(count, quick):
     """`make quick-test` takes only the first `quick`."""
-    return [pytest.param(n, marks=[pytest.mark.slow] * (n >= quick)) for n in range(count)]
+    return [case(seed, slow=seed >= quick) for seed in range(count)]
 
 
 def stand_ins(folder, **scripts):
@@ -191,16 +232,32 @@ class Run:
         return found[0][len(label) + 1 :].strip()
 
 
+def words_of(arguments):
+    """Strings are split at spaces; paths are not."""
+    words = []
+    for argument in arguments:
+        if isinstance(argument, str):
+            words += argument.split()
+        else:
+            words.append(argument)
+    return words
+
+
 def run(*arguments, ranks=1, program=None, env=None, status=0, result=True, **options):
-    """Runs halocg and checks its exit status. Strings are split at spaces; paths are not."""
-    words = [w for a in arguments for w in (a.split() if isinstance(a, str) else [a])]
-    launcher = [ROOT / "run/launch", ranks] if ranks > 1 else []
+    """Runs halocg, and checks its exit status unless `status` is None."""
+    command = [program or build()]
+    if ranks > 1:
+        command = [ROOT / "run/launch", ranks, *command]
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "result.json"
-        command = [*launcher, program or build(), *(["-json", path] if result else []), *words]
-        done = execute(command, env, **options)
+        if result:
+            command += ["-json", path]
+        done = execute([*command, *words_of(arguments)], env, **options)
         parsed = read_result(path) if path.exists() else None
-    assert status is None or done.returncode == status, done.stdout + done.stderr
+
+    if status is not None:
+        assert done.returncode == status, done.stdout + done.stderr
     return Run(done.returncode, done.stdout, done.stderr, parsed)
 
 

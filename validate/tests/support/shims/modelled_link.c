@@ -5,13 +5,11 @@
 //   LINK_WAIT=10                      microseconds in each MPI_Waitall
 //   LINK_SLOW_RANK=1                  this rank's calls take five times as long
 //   LINK_TICK=10                      the clock's step in microseconds, which MPI_Wtick conceals
-//   LINK_REAL=1                       sleep for those times instead, and keep MPI's clock
 //
 // Sends and MPI_Allreduce take bytes / bandwidth, and MPI_Barrier one microsecond.
 #include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static double now; // microseconds
 
@@ -25,7 +23,6 @@ static void spend(double microseconds) {
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == setting("LINK_SLOW_RANK", -1)) microseconds *= 5;
   now += microseconds;
-  if (getenv("LINK_REAL") && microseconds >= 100) usleep((useconds_t)microseconds);
 }
 
 static void transfer(int count, MPI_Datatype type) {
@@ -39,7 +36,6 @@ static void transfer(int count, MPI_Datatype type) {
 }
 
 double MPI_Wtime(void) {
-  if (getenv("LINK_REAL")) return PMPI_Wtime();
   const double tick = setting("LINK_TICK", 0);
   now += tick > 0 ? 0.03 : 1e-6;
   return 1e-6 * (tick > 0 ? tick * floor(now / tick) : now);
