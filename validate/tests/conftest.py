@@ -1,6 +1,8 @@
+"""What pytest needs to know before it collects the tests."""
+
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "device_cases", "tool_harness")
 
 
 def pytest_unconfigure(config):

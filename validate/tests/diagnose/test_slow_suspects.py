@@ -12,6 +12,7 @@ COPIES = f"{PROBLEM} -per_node -ranks_per_copy 1"
 SET_UP_AND_WARM_UP = 2  # timings before the first sample
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ranks", "options"),
     [(4, "-repeat 3"), (4, "-repeat 30 -matmult -its 2"), (3, "-per_node -ranks_per_copy 1")],

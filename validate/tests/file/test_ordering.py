@@ -120,6 +120,7 @@ def test_an_unsymmetric_matrix_gets_whole_blocks(tmp_path):
     assert layout["name"] == "blocks" and layout["bytes_per_nonzero"] < 8.2
 
 
+@pytest.mark.slow
 def test_a_poor_order_is_told_and_each_remedy_shrinks_the_halo(elastic):
     plain = products(elastic["scrambled"], ranks=8)
     assert any("-permute rcm" in warning for warning in plain["warnings"])
@@ -150,6 +151,7 @@ def test_ordering_serves_every_tier_back_end_and_copy(options, tmp_path):
     assert solve["residual_history"] == pytest.approx(norms_of(matrix, 4), rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 2])
 @pytest.mark.parametrize("layout", ["blocks", "symmetric_blocks"])
 def test_far_entries_and_a_row_too_long_for_a_node_are_left_over(layout, size, tmp_path):

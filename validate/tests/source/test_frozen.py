@@ -29,6 +29,7 @@ FREE = """
 """
 
 
+@pytest.mark.slow
 def test_each_hash_follows_its_own_files_and_no_others(tmp_path):
     copy_of_source(tmp_path)
     (tmp_path / "README.md").write_text("x")
