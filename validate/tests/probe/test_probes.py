@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from emulation import run_counted, run_emulated
-from harness import ROOT, build, environment, execute, read_result, run
+from harness import ROOT, build, environment, execute, read_result, run, scripted
 
 POINT_TO_POINT = "latency bw bibw mbw_mr pingping sendrecv exchange com msgrate"
 COLLECTIVES = (
@@ -75,15 +75,14 @@ def test_every_probe_passes(ranks, extra):
     ]
 
 
-def test_default_sizes_and_iterations():
-    """On this link a byte takes 10 microseconds."""
-    link = shim("modelled_link", "LINK", curve="0:0.1")
-    result = run("-probe latency -probe_time 1e-3 -repeat 1", ranks=2, env=link).result
+@pytest.mark.parametrize(("slower_ranks_seconds", "iterations"), [(1, 6), (2, 3), (9, 1)])
+def test_default_sizes_and_iterations(slower_ranks_seconds, iterations):
+    """As many iterations as fill -probe_time, where the script gives the time of the first."""
+    env = scripted(rank=1, factor=slower_ranks_seconds)
+    result = run("-probe latency -probe_time 5.5 -repeat 1", ranks=2, env=env).result
     rows = result["probes"]["latency"]
     assert [row["bytes"] for row in rows] == [2**power for power in range(23)]
-    for row in rows:
-        filling = max(1e-3 / (10e-6 * row["bytes"]), 1)
-        assert row["iterations"] == pytest.approx(filling, abs=1)
+    assert {row["iterations"] for row in rows} == {iterations}
     assert result["config"]["probe_sizes"] == "1:4M"
 
 

@@ -1,3 +1,4 @@
+// The part of cuSPARSE that halocg calls; sparse.cpp implements it.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -1,3 +1,4 @@
+// The part of NCCL that halocg calls; nccl.cpp implements it.
 #pragma once
 
 #include <cuda_runtime.h>
