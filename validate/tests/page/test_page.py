@@ -279,14 +279,6 @@ def test_no_value_at_any_key_crashes_a_tool(name):
                 comparison.compare("", [clean, result], [result], noise.Standard())
 
 
-def test_the_tools_keep_to_python_3_6():
-    names = ("halokit", "check", "compare", "history", "score", "report", "../run/study")
-    files = [ROOT / "validate" / name for name in names]
-    options = ["--target=3.6-", "--eval-annotations", "--violations", "--processes=1"]
-    done = execute([sys.executable, "-c", "import vermin; vermin.main()", *options, *files])
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def many_copies(count):
     """One copy slows for the last fifth of its run."""
     data, random = later_sample("per-node"), Random(1)

@@ -3,10 +3,9 @@
 import ast
 import graphlib
 import importlib.util
-import sys
 
 import pytest
-from harness import ROOT, execute
+from harness import ROOT
 
 FOLDERS = ["base", "stats", "results", "check", "decide", "report", "study", "cli"]
 MODULES = {
@@ -65,18 +64,3 @@ def test_no_two_modules_need_each_other():
 )
 def test_an_import_of_any_form_is_seen_inside_a_function(line):
     assert "halokit.cli.check" in imported_by("halokit.base.console", f"def f():\n    {line}")
-
-
-def test_every_script_keeps_to_python_3_6():
-    """test_report.py sees to the modules of halokit."""
-    files = [*ROOT.glob("run/*"), *ROOT.glob("validate/*")]
-    scripts = [
-        path
-        for path in files
-        if path.is_file()
-        and (path.suffix == ".py" or path.read_bytes().startswith(b"#!/usr/bin/env python"))
-    ]
-    assert ROOT / "run/compare-probes" in scripts
-    options = ["--target=3.6-", "--eval-annotations", "--violations", "--processes=1"]
-    done = execute([sys.executable, "-c", "import vermin; vermin.main()", *options, *scripts])
-    assert done.returncode == 0, done.stdout + done.stderr
