@@ -95,7 +95,7 @@ SOURCE_FLAGS = -Isrc -D_GNU_SOURCE $(if $(filter 1,$(ZLIB)),-DWITH_ZLIB) \
   $(if $(filter 1,$(METIS)),-DWITH_METIS) $(CPPFLAGS)
 CODE_FLAGS = -std=c11 $(CFLAGS) $(ARCH_FLAGS) $(FMA_FLAGS) $(OPENMP_FLAGS)
 
-# Planning for a device needs its layouts, so every build has device_layout.c.
+# Planning for a device needs its layouts, so every build has the C files of device/.
 SOURCES := $(wildcard src/*.c src/*/*.c src/backend/cpu/*.c) \
   $(filter-out %/energy.c,$(wildcard src/backend/device/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/build_info.o $(BUILD)/named_inputs.o
