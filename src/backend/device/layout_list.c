@@ -2,6 +2,7 @@
 #include "backend/device/layout_list.h"
 
 #include "layout/csr.h"
+#include "layout/cusparse_sell.h"
 
 #define DECLARE_KIND(format, kind, ...) extern const LayoutKind kind;
 DEVICE_LAYOUT_LIST(DECLARE_KIND)
