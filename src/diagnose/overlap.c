@@ -1,41 +1,59 @@
+// Measures how much of the halo's time a product hides, from its compute and its halo timed alone
+// and together.
 #include "base/progress.h"
 #include "bench/timer.h"
 #include "diagnose/diagnose.h"
 
-enum { COMPUTE, HALO, BOTH, PARTS, ROUNDS = 41, MOST_PRODUCTS = 100 };
-// Long against the skew with which ranks leave a barrier.
+// The hidden share is a small difference of noisy times, so it takes the median of many.
+enum { ROUNDS = 41 };
+
+// A timing should be long against the skew with which ranks leave a barrier, but need not take more
+// products than this to get there.
 static const double SHORTEST_TIMING = 1e-3;
+enum { MOST_PRODUCTS = 100 };
 
-typedef void Part(const Operator *op, const Product *product);
+// A product, or one half of it.
+typedef void Operation(const Operator *op, const Product *product);
 
-// Every timing follows some compute, as a solve's product does. So all parts find the same caches
-// and an equally rested network.
-static double time_part(Part *part, const Operator *op, const Product *product, int count) {
-  operator_compute_only(op, product);
+// Every timing follows some compute, as a solve's product does. So all find the same caches and an
+// equally rested network.
+static double seconds_per_call(Operation *operation, const System *system, int calls) {
+  const Operator *op = &system->op;
+  const Product product = {.x = system->x, .y = system->y};
+  operator_compute_only(op, &product);
+
   const double started = timer_start(op->backend);
-  for (int i = 0; i < count; i++) part(op, product);
-  return timer_stop(op->backend, started) / count;
+  for (int i = 0; i < calls; i++) operation(op, &product);
+  return timer_stop(op->backend, started) / calls;
 }
 
 OverlapTimes overlap_measure(System *system) {
-  static Part *const parts[PARTS] = {operator_compute_only, operator_exchange_only,
-                                     operator_multiply};
   progress_phase("measuring overlap");
-  const Operator *op = &system->op;
-  const Product product = {.x = system->x, .y = system->y};
+
   // Products are timed singly where they are long enough. In a series, ranks drift apart and one's
   // messages travel while another computes, which a solve's reductions would not allow.
-  const double one = time_part(operator_multiply, op, &product, 1);
-  const int count = (int)fmin(ceil(SHORTEST_TIMING / one), MOST_PRODUCTS);
-  double seconds[PARTS][ROUNDS], hidden[ROUNDS];
-  // The parts take turns, so that a change in the machine's speed falls on all alike.
+  const double one_product = seconds_per_call(operator_multiply, system, 1);
+  const int calls = (int)fmin(ceil(SHORTEST_TIMING / one_product), MOST_PRODUCTS);
+
+  // The three take turns, so that a change in the machine's speed falls on all alike.
+  double compute[ROUNDS];
+  double halo[ROUNDS];
+  double both[ROUNDS];
+  double hidden[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
-    for (int part = 0; part < PARTS; part++)
-      seconds[part][round] = time_part(parts[part], op, &product, count);
-    hidden[round] = 1 + (seconds[COMPUTE][round] - seconds[BOTH][round]) / seconds[HALO][round];
+    compute[round] = seconds_per_call(operator_compute_only, system, calls);
+    halo[round] = seconds_per_call(operator_exchange_only, system, calls);
+    both[round] = seconds_per_call(operator_multiply, system, calls);
+
+    const double exposed = both[round] - compute[round];
+    hidden[round] = 1 - exposed / halo[round];
   }
-  const bool has_halo = comm_sum_counts(comm_team(), halo_plan(op->halo)->sends) > 0;
+
+  const int64_t messages = comm_sum_counts(comm_team(), halo_plan(system->op.halo)->sends);
   return (OverlapTimes){
-      summarize(seconds[COMPUTE], ROUNDS).median, summarize(seconds[HALO], ROUNDS).median,
-      summarize(seconds[BOTH], ROUNDS).median, has_halo ? summarize(hidden, ROUNDS).median : NAN};
+      .compute = summarize(compute, ROUNDS).median,
+      .halo = summarize(halo, ROUNDS).median,
+      .both = summarize(both, ROUNDS).median,
+      .hidden = messages > 0 ? summarize(hidden, ROUNDS).median : NAN,
+  };
 }

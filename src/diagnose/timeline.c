@@ -1,22 +1,49 @@
+// The FOM in equal windows of a run's wall time, which shows when the run was slow.
 #include "diagnose/diagnose.h"
 
-// A sample counts in each window by the share of it that fell there.
-Timeline timeline_of(const Result *result) {
-  const int64_t samples = result->samples.count;
-  Timeline line = {.windows = (int)min64(samples, MOST_WINDOWS)};
-  if (!samples) return line;
-  line.window_seconds = sample_start(result, samples) / line.windows;
-  for (int64_t window = 0, first = 0; window < line.windows; window++) {
-    const double from = (double)window * line.window_seconds, to = from + line.window_seconds;
-    while (first + 1 < samples && sample_start(result, first + 1) <= from) first++;
-    double done = 0, seconds = 0;
-    for (int64_t i = first; i < samples && sample_start(result, i) < to; i++) {
-      const double start = sample_start(result, i), end = sample_start(result, i + 1);
-      const double share = end > start ? (fmin(end, to) - fmax(start, from)) / (end - start) : 1;
-      done += share;
-      seconds += share * result->samples.seconds[i];
-    }
-    line.fom[window] = (float)(result_work(result) * done / seconds);
+static double sample_end(const Result *result, int64_t sample) {
+  return result->samples.own[sample].ended;
+}
+
+// The share of a sample's wall time that lies between `from` and `to`.
+static double share_within(const Result *result, int64_t sample, double from, double to) {
+  const double start = sample_start(result, sample);
+  const double end = sample_end(result, sample);
+  if (end <= start) return 1;
+
+  return (fmin(end, to) - fmax(start, from)) / (end - start);
+}
+
+// A sample counts in a window by the share of it that fell there. `first` is the earliest that did.
+static double fom_within(const Result *result, int64_t first, double from, double to) {
+  double samples_done = 0;
+  double seconds = 0;
+
+  for (int64_t i = first; i < result->samples.count; i++) {
+    if (sample_start(result, i) >= to) break;
+
+    const double share = share_within(result, i, from, to);
+    samples_done += share;
+    seconds += share * result->samples.seconds[i];
   }
-  return line;
+  return result_work(result) * samples_done / seconds;
+}
+
+Timeline timeline_of(const Result *result) {
+  const int64_t count = result->samples.count;
+  if (count == 0) return (Timeline){0};
+
+  const int64_t last = count - 1;
+  Timeline timeline = {.windows = (int)min64(count, MOST_WINDOWS)};
+  timeline.window_seconds = sample_end(result, last) / timeline.windows;
+
+  int64_t first = 0;
+  for (int window = 0; window < timeline.windows; window++) {
+    const double from = window * timeline.window_seconds;
+    const double to = from + timeline.window_seconds;
+
+    while (first < last && sample_end(result, first) <= from) first++;
+    timeline.fom[window] = (float)fom_within(result, first, from, to);
+  }
+  return timeline;
 }

@@ -21,12 +21,6 @@ typedef struct {
   // Of a file.
   GlobalIndex first_number; // that it gives its first row: 0 or 1
   Balance balance;          // once its rows have their ranks
-
-  struct {
-    const char *sizes;
-    const char *buffers;
-    int64_t peers;
-  } probes; // the options of these names, or their defaults for this job
 } Plan;
 
 // Plans for the ranks that -ranks gives, or else for those of the team.

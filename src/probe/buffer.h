@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 
+// Where every rank's two buffers lie, and how MPI reaches those on a device.
 typedef struct {
   bool send_on_device, receive_on_device;
   TransportKind transport;
@@ -36,15 +37,17 @@ void buffer_destroy(const Buffer *buffer);
 // Copies between the two sides, if there are two, and waits.
 void buffer_copy(const Buffer *buffer, CopyDirection direction, size_t offset, size_t bytes);
 
+static inline bool buffer_is_staged(const Buffer *buffer) {
+  return buffer->device != NULL && buffer->for_mpi != buffer->device;
+}
+
 // The address to send from, once the bytes are there.
 static inline char *buffer_outgoing(const Buffer *buffer, size_t offset, size_t bytes) {
-  if (buffer->device && buffer->for_mpi == buffer->host)
-    buffer_copy(buffer, COPY_TO_HOST, offset, bytes);
+  if (buffer_is_staged(buffer)) buffer_copy(buffer, COPY_TO_HOST, offset, bytes);
   return buffer->for_mpi + offset;
 }
 
 // Completes a receive into for_mpi + offset.
 static inline void buffer_arrived(const Buffer *buffer, size_t offset, size_t bytes) {
-  if (buffer->device && buffer->for_mpi == buffer->host)
-    buffer_copy(buffer, COPY_TO_DEVICE, offset, bytes);
+  if (buffer_is_staged(buffer)) buffer_copy(buffer, COPY_TO_DEVICE, offset, bytes);
 }

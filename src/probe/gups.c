@@ -10,185 +10,267 @@
 // RandomAccess lets a rank hold back 1,024 updates.
 enum { UPDATE_BYTES = sizeof(uint64_t), LARGEST_DEFAULT_BUCKET = 1024 * UPDATE_BYTES };
 
+// This rank's share of the table, and the updates on their way.
 typedef struct {
   uint64_t *words;
   uint64_t length;
+
+  // The updates that this rank makes.
   uint64_t next_seed;
-  uint64_t digest_due; // of the updates that this rank has made
-  int64_t *counts;     // of a batch's updates, by owner
-  int64_t awaited;
+  uint64_t digest_due; // of all so far
+  int64_t *counts;     // of this batch's, by owner
+
+  // Those that wait to be sent.
   size_t capacity;   // of a bucket, in this batch
   uint64_t *buckets; // by owner
-  int *filled;
-  uint64_t *incoming, *outgoing; // one bucket, and one for each of the window's sends
-  MPI_Request receive, *sends;
-  int window, next_send;
+  int *filled;       // the updates in each
+
+  // Those being sent: a ring of buckets, each with its request.
+  int window;
+  uint64_t *outgoing;
+  MPI_Request *sends;
+  int latest_send;
+
+  // Those that others send here.
+  int64_t awaited;
+  uint64_t *incoming; // one bucket
+  MPI_Request receive;
 } Table;
 
 // An update names its own place, so that a damaged one also lands in the wrong word.
-static int owner_of(const Trial *t, uint64_t update) {
-  return (int)(update % (uint64_t)t->job.size);
+static int owner_of(const Trial *trial, uint64_t update) {
+  return (int)(update % (uint64_t)trial->job.size);
 }
+
 static uint64_t word_of(const Table *table, uint64_t update) {
   return mix64(update) % table->length;
 }
+
 static void apply(Table *table, uint64_t update) { table->words[word_of(table, update)] ^= update; }
 
-// Linear under XOR, so the digests of all updates add up to those of all words.
+// The bits, rotated by an amount that depends on their place in the table. A rotation is linear
+// under XOR, so the digests of all updates add up to those of all words.
 static uint64_t digest(uint64_t bits, int owner, uint64_t word) {
-  const unsigned turn = mix64(word + ((uint64_t)owner << 44)) % 64;
-  return bits << turn | bits >> (-turn % 64);
+  const uint64_t place = ((uint64_t)owner << 44) + word;
+  const unsigned left = mix64(place) % 64;
+  const unsigned right = (64 - left) % 64;
+  return (bits << left) | (bits >> right);
 }
 
-static void post_receive(Trial *t, Table *table) {
+static void post_receive(Trial *trial, Table *table) {
   if (table->awaited > 0)
     MPI_Irecv(table->incoming, (int)table->capacity, MPI_UINT64_T, MPI_ANY_SOURCE, TAG_PROBE,
-              t->job.comm, &table->receive);
+              trial->job.comm, &table->receive);
 }
 
-static void apply_arrivals(Trial *t, Table *table) {
+static void apply_arrivals(Trial *trial, Table *table) {
   while (table->awaited > 0) {
-    int arrived = 0, count = 0;
+    int arrived = 0;
     MPI_Status status;
     MPI_Test(&table->receive, &arrived, &status);
     if (!arrived) return;
+
+    int count = 0;
     MPI_Get_count(&status, MPI_UINT64_T, &count);
     for (int i = 0; i < count; i++) apply(table, table->incoming[i]);
+
     table->awaited -= count;
-    post_receive(t, table);
+    post_receive(trial, table);
   }
 }
 
 // Runs through the batch's updates beforehand, so that each rank knows how many to wait for.
-static void prepare(Trial *t, int64_t steps) {
-  Table *table = t->context;
-  table->capacity = (size_t)t->bytes / UPDATE_BYTES;
-  table->next_seed = mix64(mix64(t->batch) + (uint64_t)t->job.rank);
-  memset(table->counts, 0, sizeof(int64_t) * (size_t)t->job.size);
+static void prepare(Trial *trial, int64_t steps) {
+  Table *table = trial->context;
+  const Group *job = &trial->job;
+  table->capacity = (size_t)trial->bytes / UPDATE_BYTES;
+  table->next_seed = mix64(mix64(trial->batch) + (uint64_t)job->rank);
+
+  memset(table->counts, 0, sizeof(int64_t) * (size_t)job->size);
   for (int64_t i = 0; i < steps; i++) {
     const uint64_t update = mix64(table->next_seed + (uint64_t)i);
-    table->counts[owner_of(t, update)]++;
-    table->digest_due ^= digest(update, owner_of(t, update), word_of(table, update));
+    const int owner = owner_of(trial, update);
+    if (owner != job->rank) table->counts[owner]++;
+    table->digest_due ^= digest(update, owner, word_of(table, update));
   }
-  table->counts[t->job.rank] = 0;
-  MPI_Reduce_scatter_block(table->counts, &table->awaited, 1, MPI_INT64_T, MPI_SUM, t->job.comm);
-  post_receive(t, table);
+
+  MPI_Reduce_scatter_block(table->counts, &table->awaited, 1, MPI_INT64_T, MPI_SUM, job->comm);
+  post_receive(trial, table);
 }
 
-static void send_bucket(Trial *t, Table *table, int owner) {
-  const int slot = table->next_send = (table->next_send + 1) % table->window;
-  for (int sent = 0; !sent;) {
-    apply_arrivals(t, table);
-    MPI_Test(&table->sends[slot], &sent, MPI_STATUS_IGNORE);
+static uint64_t *bucket_for(const Table *table, int owner) {
+  return table->buckets + table->capacity * owner;
+}
+
+static void send_bucket(Trial *trial, Table *table, int owner) {
+  const int slot = (table->latest_send + 1) % table->window;
+  table->latest_send = slot;
+
+  // Go on receiving while the slot is busy, since its receiver may be waiting likewise.
+  int slot_is_free = 0;
+  while (!slot_is_free) {
+    apply_arrivals(trial, table);
+    MPI_Test(&table->sends[slot], &slot_is_free, MPI_STATUS_IGNORE);
   }
+
   const int count = table->filled[owner];
   uint64_t *message = table->outgoing + table->capacity * slot;
-  memcpy(message, table->buckets + table->capacity * owner, (size_t)count * UPDATE_BYTES);
-  MPI_Isend(message, count, MPI_UINT64_T, owner, TAG_PROBE, t->job.comm, &table->sends[slot]);
+  memcpy(message, bucket_for(table, owner), (size_t)count * UPDATE_BYTES);
+  MPI_Isend(message, count, MPI_UINT64_T, owner, TAG_PROBE, trial->job.comm, &table->sends[slot]);
   table->filled[owner] = 0;
 }
 
-static void update_one(Trial *t) {
-  Table *table = t->context;
-  const uint64_t update = mix64(table->next_seed++);
-  const int owner = owner_of(t, update);
-  if (owner == t->job.rank) {
+static void update_one(Trial *trial) {
+  Table *table = trial->context;
+  const uint64_t update = mix64(table->next_seed);
+  table->next_seed++;
+
+  const int owner = owner_of(trial, update);
+  if (owner == trial->job.rank) {
     apply(table, update);
     return;
   }
-  table->buckets[table->capacity * owner + table->filled[owner]++] = update;
-  if ((size_t)table->filled[owner] == table->capacity) send_bucket(t, table, owner);
+
+  uint64_t *bucket = bucket_for(table, owner);
+  bucket[table->filled[owner]] = update;
+  table->filled[owner]++;
+  if ((size_t)table->filled[owner] == table->capacity) send_bucket(trial, table, owner);
 }
 
-static void drain(Trial *t) {
-  Table *table = t->context;
-  for (int ahead = 1; ahead < t->job.size; ahead++) {
-    const int owner = rank_at(t, t->job.rank + ahead);
-    if (table->filled[owner]) send_bucket(t, table, owner);
+// Sends the buckets that are not full, and waits until every update has landed.
+static void drain(Trial *trial) {
+  Table *table = trial->context;
+  for (int ahead = 1; ahead < trial->job.size; ahead++) {
+    const int owner = rank_at(trial, trial->job.rank + ahead);
+    if (table->filled[owner] > 0) send_bucket(trial, table, owner);
   }
-  while (table->awaited > 0) apply_arrivals(t, table);
+
+  while (table->awaited > 0) apply_arrivals(trial, table);
   for (int i = 0; i < table->window; i++) MPI_Wait(&table->sends[i], MPI_STATUS_IGNORE);
 }
 
-static void check(Trial *t) {
-  const Table *table = t->context;
-  uint64_t own = table->digest_due, balance = 0;
+// Over all ranks, the digests of the updates made and of the words held must cancel.
+static void check(Trial *trial) {
+  const Table *table = trial->context;
+  uint64_t own = table->digest_due;
   for (uint64_t word = 0; word < table->length; word++)
-    if (table->words[word]) own ^= digest(table->words[word], t->job.rank, word);
-  MPI_Allreduce(&own, &balance, 1, MPI_UINT64_T, MPI_BXOR, t->job.comm);
-  if (balance)
-    verdict_fail(t->verdict,
+    if (table->words[word] != 0) own ^= digest(table->words[word], trial->job.rank, word);
+
+  uint64_t difference = 0;
+  MPI_Allreduce(&own, &difference, 1, MPI_UINT64_T, MPI_BXOR, trial->job.comm);
+  if (difference != 0)
+    verdict_fail(trial->verdict,
                  "corrupted payload: the table does not hold the updates that were sent");
 }
 
 // Whole updates, at least one.
 static SizeList bucket_sizes(const ProbeRun *run, const Probe *probe) {
-  return probes_sizes(run, probe->patterns, UPDATE_BYTES, LARGEST_DEFAULT_BUCKET);
+  return probes_sizes(run, &probe->patterns[0], UPDATE_BYTES, LARGEST_DEFAULT_BUCKET);
 }
 
 static size_t table_bytes(const ProbeRun *run) { return (size_t)run->options->probe_table << 20; }
 
-static size_t buckets_bytes(const ProbeRun *run, const Probe *probe, int64_t buckets) {
-  const SizeList sizes = bucket_sizes(run, probe);
-  return (size_t)buckets * (size_t)largest_size(&sizes);
-}
-
 static void admit(ProbeRun *run, const Probe *probe) {
-  const size_t buckets =
-      buckets_bytes(run, probe, run->result.ranks + run->options->probe_window + 1);
-  probes_require_memory(run, (Footprint){.host = (double)(table_bytes(run) + buckets)}, probe->name,
-                        buckets > table_bytes(run) ? "lower -probe_sizes or -probe_window"
-                                                   : "lower -probe_table");
+  // A bucket for each owner, one for each send of the window, and one to receive into.
+  const int64_t buckets = run->result.ranks + run->options->probe_window + 1;
+  const SizeList sizes = bucket_sizes(run, probe);
+  const double for_buckets = (double)buckets * largest_size(&sizes);
+  const double for_table = (double)table_bytes(run);
+
+  const char *remedy =
+      for_buckets > for_table ? "lower -probe_sizes or -probe_window" : "lower -probe_table";
+  probes_require_memory(run, (Footprint){.host = for_table + for_buckets}, probe->name, remedy);
 }
 
 // So that no page is first touched while timed.
-static void *touched(size_t bytes) { return memset(memory_allocate(bytes), 0, bytes); }
+static void *allocate_touched(size_t bytes) { return memset(memory_allocate(bytes), 0, bytes); }
+
+static Table table_create(const ProbeRun *run, size_t bucket_bytes) {
+  const int ranks = run->result.ranks;
+  const int window = (int)run->options->probe_window;
+
+  Table table = {
+      .words = allocate_touched(table_bytes(run)),
+      .length = table_bytes(run) / sizeof(uint64_t),
+      .counts = ALLOCATE(int64_t, ranks),
+      .buckets = allocate_touched(bucket_bytes * ranks),
+      .filled = ALLOCATE(int, ranks),
+      .window = window,
+      .outgoing = allocate_touched(bucket_bytes * window),
+      .sends = ALLOCATE(MPI_Request, window),
+      .incoming = allocate_touched(bucket_bytes),
+  };
+
+  for (int i = 0; i < window; i++) table.sends[i] = MPI_REQUEST_NULL;
+  return table;
+}
+
+static void table_destroy(const Table *table) {
+  RELEASE(table->words, table->counts, table->buckets, table->filled);
+  RELEASE(table->outgoing, table->sends, table->incoming);
+}
 
 static void note_unfilled_buckets(const ProbeResult *result, int first_row) {
-  for (int i = first_row; result->ranks > 1 && i < result->row_count; i++) {
-    const int64_t bytes = result->rows[i].bytes, updates = result->rows[i].iterations;
-    if (bytes == UPDATE_BYTES || updates / result->ranks >= bytes / UPDATE_BYTES) continue;
-    note_add("gups_bucketed's samples are too short to fill a bucket of %d bytes, so its messages "
-             "were smaller; raise -probe_time or -probe_its",
-             (int)bytes);
-    return;
+  if (result->ranks == 1) return;
+
+  for (int i = first_row; i < result->row_count; i++) {
+    const ProbeRow *row = &result->rows[i];
+    const int64_t capacity = row->bytes / UPDATE_BYTES;
+    const int64_t updates_per_owner = row->iterations / result->ranks;
+
+    if (capacity > 1 && updates_per_owner < capacity) {
+      note_add("gups_bucketed's samples are too short to fill a bucket of %d bytes, so its "
+               "messages were smaller; raise -probe_time or -probe_its",
+               (int)row->bytes);
+      return;
+    }
   }
 }
 
 static void drive(ProbeRun *run, const Probe *probe) {
-  const int window = (int)run->options->probe_window, ranks = run->result.ranks;
+  ProbeResult *result = &run->result;
+  const int first_row = result->row_count;
   const SizeList sizes = bucket_sizes(run, probe);
-  Table table = {.words = touched(table_bytes(run)),
-                 .length = table_bytes(run) / sizeof(uint64_t),
-                 .counts = ALLOCATE(int64_t, ranks),
-                 .buckets = touched(buckets_bytes(run, probe, ranks)),
-                 .filled = ALLOCATE(int, ranks),
-                 .incoming = touched(buckets_bytes(run, probe, 1)),
-                 .outgoing = touched(buckets_bytes(run, probe, window)),
-                 .sends = ALLOCATE(MPI_Request, window),
-                 .window = window};
-  for (int i = 0; i < window; i++) table.sends[i] = MPI_REQUEST_NULL;
-  Trial trial = trial_describe(&run->result, probe->patterns, (Route){0});
+  Table table = table_create(run, (size_t)largest_size(&sizes));
+
+  Trial trial = trial_describe(result, &probe->patterns[0], (Route){0});
   trial.context = &table;
-  const int first_row = run->result.row_count;
-  if (trial_measure(&trial, &sizes, &run->result)) note_unfilled_buckets(&run->result, first_row);
-  RELEASE(table.words, table.counts, table.buckets, table.filled, table.incoming, table.outgoing,
-          table.sends);
+  if (trial_measure(&trial, &sizes, result)) note_unfilled_buckets(result, first_row);
+
+  table_destroy(&table);
 }
 
-#define UPDATES(bucket_sizes_)                                                                     \
-  .patterns = {{NULL, update_one, .over = OVER_RANKS_SLOWEST, .sizes = (bucket_sizes_),            \
-                .finish = drain, .prepare = prepare, .check = check}},                             \
-  .shows = SHOWS_GUPS, .runs_alone = true, .admit = admit, .drive = drive
-
 const Probe gups_probes[] = {
-    {"gups",
-     "XOR updates to random words of a table in host memory, each remote one a message; t is per "
-     "update of one rank, on the slowest; GUP/s is ranks/t, in 10^9",
-     UPDATES(SIZE_ONE_DOUBLE)},
-    {"gups_bucketed",
-     "as gups, but the updates for each peer gather in a bucket of S bytes, which leaves as one "
-     "message when it is full; t is per update of one rank, on the slowest; GUP/s is ranks/t, in "
-     "10^9",
-     UPDATES(SIZES_DOUBLES)},
-    {0}};
+    {
+        .name = "gups",
+        .method = "XOR updates to random words of a table in host memory, each remote one a "
+                  "message; t is per update of one rank, on the slowest; GUP/s is ranks/t, in 10^9",
+        .patterns = {{.step = update_one,
+                      .finish = drain,
+                      .sizes = SIZE_ONE_DOUBLE,
+                      .over = OVER_RANKS_SLOWEST,
+                      .prepare = prepare,
+                      .check = check}},
+        .shows = SHOWS_GUPS,
+        .runs_alone = true,
+        .admit = admit,
+        .drive = drive,
+    },
+    {
+        .name = "gups_bucketed",
+        .method = "as gups, but the updates for each peer gather in a bucket of S bytes, which "
+                  "leaves as one message when it is full; t is per update of one rank, on the "
+                  "slowest; GUP/s is ranks/t, in 10^9",
+        .patterns = {{.step = update_one,
+                      .finish = drain,
+                      .sizes = SIZES_DOUBLES,
+                      .over = OVER_RANKS_SLOWEST,
+                      .prepare = prepare,
+                      .check = check}},
+        .shows = SHOWS_GUPS,
+        .runs_alone = true,
+        .admit = admit,
+        .drive = drive,
+    },
+    {0},
+};

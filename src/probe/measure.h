@@ -1,4 +1,4 @@
-// The one timing loop of all probes.
+// The timing of a pattern, which the probes share.
 #pragma once
 
 #include "probe/result.h"
@@ -9,9 +9,6 @@ Trial trial_describe(ProbeResult *result, const Pattern *pattern, Route route);
 // Collective over the job. Times the trial at each size, and on rank 0 adds a row for each to
 // `result`. Returns false on every rank, with none of them left, if a check failed on any.
 bool trial_measure(Trial *trial, const SizeList *sizes, ProbeResult *result);
-// Takes over a row of the running probe. It replaces the one at `index`, or follows the last.
-void probe_rows_put(ProbeResult *result, int index, ProbeRow row);
-void probe_rows_drop_from(ProbeResult *result, int index);
 
 // Collective over the job. The probes read MPI_Wtime, as the benchmarks that they stand in for do.
 ClockQuality clock_examine(void);

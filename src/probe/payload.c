@@ -1,65 +1,99 @@
+// Fills the send buffers with words that the receiver can predict, and checks every byte received.
 #include "probe/probe.h"
 
 #include <string.h>
 
 enum { WORD = sizeof(uint64_t) };
 
+// The bits at byte `at` of a message are mix64(key + at).
 static uint64_t slot_key(const Trial *trial, int rank, int slot) {
-  return mix64(mix64(trial->batch) + ((uint64_t)rank << 32 | (uint64_t)slot));
+  const uint64_t rank_and_slot = ((uint64_t)rank << 32) | (uint64_t)slot;
+  return mix64(mix64(trial->batch) + rank_and_slot);
 }
 
-// Small whole numbers, so that any order of adding gives the same sum. A rank contributes
-// base + rank * slope, which makes that sum cheap to predict however many ranks there are.
+// In a sum, all ranks start from the same bits, and each contributes base + rank * slope. That
+// makes the sum cheap to predict however many ranks there are. Both are small whole numbers, so any
+// order of adding gives the same. Returns the word that holds the sum of so many ranks' terms.
 static uint64_t sum_of_terms(uint64_t bits, double ranks, double sum_of_ranks) {
-  const double sum = ranks * (double)(bits >> 44) + sum_of_ranks * (double)(1 + bits % 256);
-  memcpy(&bits, &sum, WORD);
-  return bits;
+  const double base = (double)(bits >> 44);
+  const double slope = (double)(1 + bits % 256);
+  const double sum = ranks * base + sum_of_ranks * slope;
+
+  uint64_t word;
+  memcpy(&word, &sum, WORD);
+  return word;
 }
 
-void payload_prepare(Trial *trial, int64_t steps) {
-  (void)steps;
-  const Flow *flow = &trial->flow;
-  const size_t bytes = (size_t)trial->bytes;
+static void fill_slot(const Trial *trial, int slot) {
+  const bool summed = trial->flow.summed;
   const int rank = trial->job.rank;
-  for (int slot = 0; slot < flow->sends; slot++) {
-    const uint64_t key = slot_key(trial, flow->summed ? 0 : rank, slot);
-    char *message = trial->send.host + slot * bytes;
-    for (size_t at = 0; at < bytes; at += WORD) {
-      const uint64_t bits = mix64(key + at);
-      const uint64_t word = flow->summed ? sum_of_terms(bits, 1, rank) : bits;
-      if (at + WORD <= bytes)
-        memcpy(message + at, &word, WORD);
-      else
-        memcpy(message + at, &word, bytes - at);
+  const uint64_t key = slot_key(trial, summed ? 0 : rank, slot);
+  const size_t bytes = (size_t)trial->bytes;
+  char *message = trial->send.host + slot * bytes;
+
+  for (size_t at = 0; at < bytes; at += WORD) {
+    uint64_t word = mix64(key + at);
+    if (summed) word = sum_of_terms(word, 1, rank);
+
+    // With a constant length, the copy of a whole word is a single store.
+    if (at + WORD <= bytes)
+      memcpy(message + at, &word, WORD);
+    else
+      memcpy(message + at, &word, bytes - at);
+  }
+}
+
+void payload_prepare(Trial *trial) {
+  for (int slot = 0; slot < trial->flow.sends; slot++) fill_slot(trial, slot);
+
+  // With a device, the payload must come from there, or not at all.
+  if (trial->send.device) {
+    const size_t bytes = trial->flow.sends * (size_t)trial->bytes;
+    buffer_copy(&trial->send, COPY_TO_DEVICE, 0, bytes);
+    memset(trial->send.host, 0, bytes);
+  }
+}
+
+// Whether `data` starts with the word, or with as much of it as is left of the message.
+static bool holds_word(const char *data, size_t bytes_left, uint64_t word) {
+  if (bytes_left >= WORD) return memcmp(data, &word, WORD) == 0;
+  return memcmp(data, &word, bytes_left) == 0;
+}
+
+static void fail_at(const Trial *trial, int sender, size_t at) {
+  char source[32] = "the sum";
+  if (!trial->flow.summed) snprintf(source, sizeof source, "rank %d's message", sender);
+
+  verdict_fail(trial->verdict,
+               "corrupted payload of %d bytes (%s): on rank %d, %s is wrong from byte %zu",
+               trial->bytes, route_buffers(trial->route), trial->job.rank, source, at);
+}
+
+static bool check_slot(const Trial *trial, int slot) {
+  const Flow *flow = &trial->flow;
+  const int sender = flow->summed ? 0 : rank_at(trial, flow->from + slot * flow->from_step);
+  const uint64_t key = slot_key(trial, sender, flow->slot + slot * flow->slot_step);
+
+  const double ranks = trial->job.size;
+  const double sum_of_ranks = ranks * (ranks - 1) / 2;
+  const size_t bytes = (size_t)trial->bytes;
+  const char *message = trial->receive.host + slot * bytes;
+
+  for (size_t at = 0; at < bytes; at += WORD) {
+    uint64_t word = mix64(key + at);
+    if (flow->summed) word = sum_of_terms(word, ranks, sum_of_ranks);
+
+    if (!holds_word(message + at, bytes - at, word)) {
+      fail_at(trial, sender, at);
+      return false;
     }
   }
-  buffer_copy(&trial->send, COPY_TO_DEVICE, 0, flow->sends * bytes);
-  // The payload must now come from the device, or not at all.
-  if (trial->send.device) memset(trial->send.host, 0, flow->sends * bytes);
+  return true;
 }
 
 void payload_check(Trial *trial) {
-  const Flow *flow = &trial->flow;
-  const size_t bytes = (size_t)trial->bytes;
-  const double ranks = trial->job.size;
-  buffer_copy(&trial->receive, COPY_TO_HOST, 0, flow->receives * bytes);
-  for (int slot = 0; slot < flow->receives; slot++) {
-    const int from = flow->summed ? 0 : rank_at(trial, flow->from + slot * flow->from_step);
-    const uint64_t key = slot_key(trial, from, flow->part + slot * flow->part_step);
-    const char *message = trial->receive.host + slot * bytes;
-    for (size_t at = 0; at < bytes; at += WORD) {
-      const uint64_t bits = mix64(key + at);
-      const uint64_t word =
-          flow->summed ? sum_of_terms(bits, ranks, ranks * (ranks - 1) / 2) : bits;
-      const int differs = at + WORD <= bytes ? memcmp(message + at, &word, WORD)
-                                             : memcmp(message + at, &word, bytes - at);
-      if (!differs) continue;
-      char source[32] = "the sum";
-      if (!flow->summed) snprintf(source, sizeof source, "rank %d's message", from);
-      verdict_fail(trial->verdict,
-                   "corrupted payload of %zu bytes (%s): on rank %d, %s is wrong from byte %zu",
-                   bytes, route_buffers(trial->route), trial->job.rank, source, at);
-      return;
-    }
-  }
+  buffer_copy(&trial->receive, COPY_TO_HOST, 0, trial->flow.receives * (size_t)trial->bytes);
+
+  for (int slot = 0; slot < trial->flow.receives; slot++)
+    if (!check_slot(trial, slot)) return;
 }

@@ -2,22 +2,30 @@
 #pragma once
 
 #include "probe/measure.h"
+#include "probe/rows.h"
 
-enum { MAX_PROBES = 32, MAX_ROUTES = 7 };
+enum { MAX_PROBES = 32 };
+// Host to host, and the three routes that use a device, each staged or through GPU-aware MPI.
+enum { MAX_ROUTES = 7 };
 
 struct ProbeRun {
   ProbeResult result; // may be saved at any point; see interrupt.h
   const Options *options;
+  Plan plan; // has a problem only if the halo probe is asked for
+
+  // What the options list.
   const Probe *probes[MAX_PROBES];
-  SizeList sizes;
+  int probe_count;
   Route routes[MAX_ROUTES];
-  Plan plan; // sized only for the halo probe
-  int probe_count, route_count, probes_done;
+  int route_count;
+  SizeList sizes;
+
+  int probes_done;
   CpuTime started;
 };
 
-// Reads the lists in the options, and puts the defaults that depend on the job into the plan.
-// Raises STATUS_BAD_INPUT for a list that cannot be read, or that asks for more ranks or a device.
+// Settles the defaults that depend on the job, and reads the lists in the options. Raises
+// STATUS_BAD_INPUT for a list that cannot be read, or that asks for more ranks or a device.
 bool probe_settings_read(ProbeRun *run);
 
 // The sizes asked for, in whole elements of the pattern and no smaller than `least`. The default
@@ -27,7 +35,6 @@ SizeList probes_sizes(const ProbeRun *run, const Pattern *pattern, int least, in
 void probes_require_memory(const ProbeRun *run, Footprint needed, const char *what,
                            const char *remedy);
 
-// The usual probe. Both are collective over the job. The first raises an error if the buffers
-// cannot be had.
+// The `admit` and `drive` of the usual probe, a sweep over message buffers.
 void sweep_admit(ProbeRun *run, const Probe *probe);
 void sweep_drive(ProbeRun *run, const Probe *probe);

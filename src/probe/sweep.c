@@ -6,107 +6,163 @@
 #include <string.h>
 
 // A collective's buffers grow with the job, so the default sizes stop before one would pass this.
-enum { DEFAULT_BUFFER_LIMIT = 256 << 20 };
+enum { DEFAULT_BUFFER_MIB = 256, DEFAULT_BUFFER_LIMIT = DEFAULT_BUFFER_MIB << 20 };
 
-static const Route HOST_ROUTE = {false, false, TRANSPORT_STAGED};
+static const Route HOST_ROUTE = {.transport = TRANSPORT_STAGED};
 
 // Open MPI copies device buffers to the host for its other reductions, but before version 6 not
 // for MPI_Reduce_scatter, which would fault.
-static bool mpi_cannot(const Probe *probe, Route route) {
 #if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 6
-  const bool lacking = true;
+static const bool REDUCE_SCATTER_TAKES_DEVICE_BUFFERS = false;
 #else
-  const bool lacking = false;
+static const bool REDUCE_SCATTER_TAKES_DEVICE_BUFFERS = true;
 #endif
-  return lacking && route.transport == TRANSPORT_GPU_MPI &&
-         strcmp(probe->name, "reduce_scatter") == 0;
+
+static bool mpi_can_run(const Probe *probe, Route route) {
+  if (route.transport != TRANSPORT_GPU_MPI) return true;
+  if (strcmp(probe->name, "reduce_scatter") == 0) return REDUCE_SCATTER_TAKES_DEVICE_BUFFERS;
+  return true;
+}
+
+// It is the same on every route.
+static Flow flow_of(ProbeRun *run, const Pattern *pattern) {
+  return trial_describe(&run->result, pattern, HOST_ROUTE).flow;
 }
 
 static SizeList sizes_for(ProbeRun *run, const Pattern *pattern) {
-  const Flow flow = trial_describe(&run->result, pattern, HOST_ROUTE).flow;
+  const Flow flow = flow_of(run, pattern);
   const int64_t most_slots = (int64_t)comm_max(comm_job(), fmax(flow.sends, flow.receives));
   return probes_sizes(run, pattern, 0, DEFAULT_BUFFER_LIMIT / max64(most_slots, 1));
 }
 
-static void admit_pattern(ProbeRun *run, const Probe *probe, const Pattern *pattern, int bytes) {
-  const Flow flow = trial_describe(&run->result, pattern, HOST_ROUTE).flow;
-  const double sent = (double)flow.sends * bytes, received = (double)flow.receives * bytes;
+// Every buffer has a side on the host. The device must hold those of the route that needs most.
+static Footprint footprint_of_buffers(const ProbeRun *run, const Flow *flow, int bytes) {
+  const double sent = (double)flow->sends * bytes;
+  const double received = (double)flow->receives * bytes;
+
   Footprint needed = {.host = sent + received};
   for (int i = 0; i < run->route_count; i++) {
-    const Route route = run->routes[i];
-    needed.device =
-        fmax(needed.device, sent * route.send_on_device + received * route.receive_on_device);
+    double on_device = 0;
+    if (run->routes[i].send_on_device) on_device += sent;
+    if (run->routes[i].receive_on_device) on_device += received;
+    needed.device = fmax(needed.device, on_device);
   }
-  const int ranks = run->result.ranks, most = INT32_MAX / ranks;
-  if (pattern->has_offsets && (flow.summed ? bytes / (int)sizeof(double) : bytes) > most)
+  return needed;
+}
+
+static void admit_pattern(ProbeRun *run, const Probe *probe, const Pattern *pattern, int bytes) {
+  const Flow flow = flow_of(run, pattern);
+
+  const int ranks = run->result.ranks;
+  const int most_elements = INT32_MAX / ranks;
+  if (pattern->has_offsets && flow_elements(&flow, bytes) > most_elements)
     error_raise(STATUS_BAD_INPUT,
                 "-probe %s on %d ranks cannot send %d bytes a rank: MPI's 32-bit offsets allow %d "
                 "elements; lower -probe_sizes",
-                probe->name, ranks, bytes, most);
+                probe->name, ranks, bytes, most_elements);
+
   char what[64];
   snprintf(what, sizeof what, "%s at %d bytes", probe->name, bytes);
-  probes_require_memory(run, needed, what, "lower -probe_sizes");
+  probes_require_memory(run, footprint_of_buffers(run, &flow, bytes), what, "lower -probe_sizes");
 }
 
 void sweep_admit(ProbeRun *run, const Probe *probe) {
   for (int i = 0; i < run->route_count; i++)
-    if (mpi_cannot(probe, run->routes[i]))
+    if (!mpi_can_run(probe, run->routes[i]))
       note_add("%s is measured staged only: this Open MPI does not take device buffers there",
                probe->name);
+
   for (const Pattern *pattern = probe->patterns; pattern->step; pattern++) {
     const SizeList sizes = sizes_for(run, pattern);
-    admit_pattern(run, probe, pattern, largest_size(&sizes));
-    if (pattern->streaming) admit_pattern(run, probe, pattern->streaming, largest_size(&sizes));
-    if (pattern->sizes <= SIZES_DOUBLES && largest_size(&sizes) < largest_size(&run->sizes))
+    const int largest = largest_size(&sizes);
+    admit_pattern(run, probe, pattern, largest);
+    if (pattern->streaming) admit_pattern(run, probe, pattern->streaming, largest);
+
+    const bool follows_sizes = pattern->sizes == SIZES_BYTES || pattern->sizes == SIZES_DOUBLES;
+    if (follows_sizes && largest < largest_size(&run->sizes))
       note_add(
           "%s stops at %d bytes, to keep each buffer within %d MiB; -probe_sizes overrides that",
-          probe->name, largest_size(&sizes), DEFAULT_BUFFER_LIMIT >> 20);
+          probe->name, largest, DEFAULT_BUFFER_MIB);
   }
 }
 
-static bool measure(ProbeRun *run, const Pattern *pattern, Route route, const SizeList *sizes,
-                    ProbeResult *result) {
-  const Backend *backend = run->result.machine->backend;
-  const int64_t requests = 2 * max64(run->options->probe_window, run->plan.probes.peers);
-  const size_t bytes = (size_t)largest_size(sizes);
-  Trial trial = trial_describe(&run->result, pattern, route);
-  trial.send = buffer_create(backend, route.send_on_device, route.transport,
-                             bytes * trial.flow.sends, !pattern->unaligned);
-  trial.receive = buffer_create(backend, route.receive_on_device, route.transport,
-                                bytes * trial.flow.receives, !pattern->unaligned);
+static void create_buffers(Trial *trial, const Backend *backend, size_t largest) {
+  const Route route = trial->route;
+  const size_t sent = largest * trial->flow.sends;
+  const size_t received = largest * trial->flow.receives;
+  const bool on_page = !trial->pattern->unaligned;
+
+  trial->send = buffer_create(backend, route.send_on_device, route.transport, sent, on_page);
+  trial->receive =
+      buffer_create(backend, route.receive_on_device, route.transport, received, on_page);
+
   // Nothing is timed on a page's first use, or can match a payload by chance of what it held.
-  memset(trial.receive.host, 0, bytes * trial.flow.receives);
-  buffer_copy(&trial.receive, COPY_TO_DEVICE, 0, bytes * trial.flow.receives);
-  trial.requests = ALLOCATE(MPI_Request, requests);
-  trial.statuses = ALLOCATE(MPI_Status, requests);
-  trial.counts = ALLOCATE(int, trial.job.size);
-  trial.offsets = ALLOCATE(int, trial.job.size);
-  const bool passed = trial_measure(&trial, sizes, result);
-  buffer_destroy(&trial.send);
-  buffer_destroy(&trial.receive);
-  RELEASE(trial.requests, trial.statuses, trial.counts, trial.offsets);
+  memset(trial->receive.host, 0, received);
+  buffer_copy(&trial->receive, COPY_TO_DEVICE, 0, received);
+
+  const int64_t requests = 2 * max64(trial->options->probe_window, trial->peers);
+  trial->requests = ALLOCATE(MPI_Request, requests);
+  trial->statuses = ALLOCATE(MPI_Status, requests);
+  trial->counts = ALLOCATE(int, trial->job.size);
+  trial->offsets = ALLOCATE(int, trial->job.size);
+}
+
+static void destroy_buffers(const Trial *trial) {
+  buffer_destroy(&trial->send);
+  buffer_destroy(&trial->receive);
+  RELEASE(trial->requests, trial->statuses, trial->counts, trial->offsets);
+}
+
+// Adds rows to `destination`. Like the next two, it returns false if a check failed.
+static bool measure(ProbeRun *run, const Pattern *pattern, Route route, const SizeList *sizes,
+                    ProbeResult *destination) {
+  Trial trial = trial_describe(&run->result, pattern, route);
+
+  create_buffers(&trial, run->result.machine->backend, (size_t)largest_size(sizes));
+  const bool passed = trial_measure(&trial, sizes, destination);
+  destroy_buffers(&trial);
   return passed;
 }
 
-static bool sweep(ProbeRun *run, const Pattern *pattern, Route route) {
-  const SizeList sizes = sizes_for(run, pattern);
+// Of the streaming pattern's rows only the message rates are kept, in the rows of the other.
+static bool measure_beside_streaming(ProbeRun *run, const Pattern *pattern, Route route,
+                                     const SizeList *sizes) {
   const int first_row = run->result.row_count;
   ProbeResult streamed = {0};
-  const bool passed =
-      (!pattern->streaming || measure(run, pattern->streaming, route, &sizes, &streamed)) &&
-      measure(run, pattern, route, &sizes, &run->result);
-  for (int i = 0; passed && i < streamed.row_count; i++)
-    run->result.rows[first_row + i].streaming_messages_per_s = streamed.rows[i].messages_per_s;
+
+  bool passed = measure(run, pattern->streaming, route, sizes, &streamed);
+  if (passed) passed = measure(run, pattern, route, sizes, &run->result);
+  if (passed)
+    for (int i = 0; i < streamed.row_count; i++)
+      run->result.rows[first_row + i].streaming_messages_per_s = streamed.rows[i].messages_per_s;
+
   probe_rows_drop_from(&streamed, 0);
   memory_release(streamed.rows);
   return passed;
 }
 
+static bool sweep_route(ProbeRun *run, const Probe *probe, Route route) {
+  for (const Pattern *pattern = probe->patterns; pattern->step; pattern++) {
+    const SizeList sizes = sizes_for(run, pattern);
+
+    bool passed;
+    if (pattern->streaming)
+      passed = measure_beside_streaming(run, pattern, route, &sizes);
+    else
+      passed = measure(run, pattern, route, &sizes, &run->result);
+    if (!passed) return false;
+  }
+  return true;
+}
+
 void sweep_drive(ProbeRun *run, const Probe *probe) {
-  for (int r = 0; r < (probe->host_only ? 1 : run->route_count); r++) {
-    const Route route = probe->host_only ? HOST_ROUTE : run->routes[r];
-    if (mpi_cannot(probe, route)) continue;
-    for (const Pattern *pattern = probe->patterns; pattern->step; pattern++)
-      if (!sweep(run, pattern, route)) return;
+  if (probe->host_only) {
+    sweep_route(run, probe, HOST_ROUTE);
+    return;
+  }
+
+  for (int i = 0; i < run->route_count; i++) {
+    if (!mpi_can_run(probe, run->routes[i])) continue;
+    if (!sweep_route(run, probe, run->routes[i])) return;
   }
 }

@@ -6,8 +6,8 @@
 #include "matrix/dry_run.h"
 #include "probe/findings.h"
 
-// The whole file, in each mode. These do nothing without -json, and raise STATUS_REFUSED if the file
-// cannot be written. `partial_folder` is that of partial_results.h, or NULL.
+// The whole file, in each mode. These do nothing without -json, and raise STATUS_REFUSED if the
+// file cannot be written. `partial_folder` is that of partial_results.h, or NULL.
 void write_benchmark_file(const Result *result, const char *partial_folder);
 void write_plan_file(const Plan *plan, const DryRun *dry);
 void write_probe_file(const ProbeResult *result, const Findings *findings);
