@@ -36,10 +36,9 @@ KERNEL_FUNCTION Terms finish_row(const RowOutput *output, int sums, LocalIndex r
                                  double sum) {
   const double ap = output->add ? in.before + sum : sum;
 
-  if (sums == SUM_COUNT) {
-    const double d = output->diagonal ? in.d : 1;
-    return sweep_terms(in.p, in.z, d, ap, !output->add, in.whole, &output->y[row]);
-  }
+  if (sums == SUM_COUNT)
+    return sweep_terms(in.p, in.z, output->diagonal ? in.d : 1, ap, !output->add, in.whole,
+                       &output->y[row]);
 
   output->y[row] = ap;
   return terms(in.whole ? in.p * ap : 0, 0, 0, 0);
@@ -49,12 +48,10 @@ KERNEL_FUNCTION Terms finish_row(const RowOutput *output, int sums, LocalIndex r
 KERNEL_FUNCTION Terms store_row(const RowOutput *output, int sums, LocalIndex row, double sum) {
   const bool all_sums = sums == SUM_COUNT;
 
-  RowInput in;
-  in.p = output->p ? output->p[row] : 0;
-  in.z = all_sums ? output->z[row] : 0;
-  in.d = all_sums && output->diagonal ? output->diagonal[row] : 1;
-  in.before = output->add ? output->y[row] : 0;
-  in.whole = is_whole(output->unfinished, row);
-
+  const RowInput in = {.p = output->p ? output->p[row] : 0,
+                       .z = all_sums ? output->z[row] : 0,
+                       .d = all_sums && output->diagonal ? output->diagonal[row] : 1,
+                       .before = output->add ? output->y[row] : 0,
+                       .whole = is_whole(output->unfinished, row)};
   return finish_row(output, sums, row, in, sum);
 }

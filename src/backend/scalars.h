@@ -141,8 +141,10 @@ KERNEL_FUNCTION void scalars_find_beta(Scalars *s) {
 // alpha = r.z / p.Ap. If `recurred`, what was summed is z.Az, and p.Ap follows from that.
 KERNEL_FUNCTION void scalars_find_alpha(Scalars *s, bool recurred) {
   s->iterations++;
-  const double correction = recurred ? s->beta * s->beta * s->curvature : 0;
-  s->curvature = s->sum[SUM_CURVATURE] - correction;
+  if (recurred)
+    s->curvature = s->sum[SUM_CURVATURE] - s->beta * s->beta * s->curvature;
+  else
+    s->curvature = s->sum[SUM_CURVATURE];
 
   // Once the system is solved, a negative curvature is rounding and not the matrix. The recurrences
   // of an ill-conditioned one break down far above `idle_below`.
