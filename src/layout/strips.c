@@ -45,7 +45,7 @@ static LocalIndex find_plane(const Offsets *offsets, int64_t near) {
 }
 
 static int64_t strip_of(int64_t thread_block, int64_t plane_rows, int64_t strips) {
-  const int64_t row_in_plane = thread_block * BLOCK_ROWS % plane_rows;
+  const int64_t row_in_plane = thread_block * THREAD_BLOCK_ROWS % plane_rows;
   return row_in_plane * strips / plane_rows;
 }
 
@@ -54,13 +54,14 @@ LocalIndex *strips_order(const Offsets *offsets, double cache_bytes) {
 
   const double row_values = (double)offsets->start[offsets->slices] / offsets->slices;
   const double row_bytes = sizeof(double) * (row_values + 2); // with its x and y
-  const int64_t strip_rows = max64((int64_t)(cache_bytes / CACHE_SHARE / row_bytes), BLOCK_ROWS);
+  const int64_t strip_rows =
+      max64((int64_t)(cache_bytes / CACHE_SHARE / row_bytes), THREAD_BLOCK_ROWS);
   const int64_t plane_rows = find_plane(offsets, strip_rows);
   if (plane_rows == 0) return NULL;
 
   // A counting sort of the thread blocks by strip.
   const int64_t strips = ceil_div(plane_rows, strip_rows);
-  const int64_t thread_blocks = ceil_div(offsets->rows, BLOCK_ROWS);
+  const int64_t thread_blocks = ceil_div(offsets->rows, THREAD_BLOCK_ROWS);
   LocalIndex *next = ALLOCATE(LocalIndex, strips + 1);
   for (LocalIndex i = 0; i < thread_blocks; i++) next[strip_of(i, plane_rows, strips) + 1]++;
   for (int64_t strip = 0; strip < strips; strip++) next[strip + 1] += next[strip];

@@ -6,7 +6,7 @@
 #include "layout/offsets_terms.h"
 
 // The rows of one thread block.
-enum { BLOCK_ROWS = 256 };
+enum { THREAD_BLOCK_ROWS = 256 };
 
 // Lists every thread block once. Returns NULL where the order of the rows will do, or for a cache
 // of 0.

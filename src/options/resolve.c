@@ -106,7 +106,7 @@ static bool check_matrix(const Options *options) {
 
 #ifndef WITH_METIS
   if (options->partition == PARTITION_METIS && !options->dry_run)
-    return refuse("this build has no METIS; install it with 32-bit indices ('make setup' does), "
+    return refuse("this build has no METIS; install it ('make setup' does), "
                   "and build again");
 #endif
   return true;

@@ -48,7 +48,7 @@ static void prepare_term_lists(DeviceLayout *device) {
   DeviceArrays *arrays = &device->arrays;
   arrays->array[OFFSETS_SLICE_TERMS] = ADOPT(owned, lists.slice, offsets.slices);
   arrays->array[OFFSETS_TERM_BATCHES] = ADOPT(owned, lists.batch, lists.batch_count);
-  arrays->thread_block_order = ADOPT(owned, order, ceil_div(offsets.rows, BLOCK_ROWS));
+  arrays->thread_block_order = ADOPT(owned, order, ceil_div(offsets.rows, THREAD_BLOCK_ROWS));
   device->has_term_lists = true;
   device->crowded = split_csr_adopt(owned, crowded);
 

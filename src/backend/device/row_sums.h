@@ -56,7 +56,7 @@ KERNEL_FUNCTION RowInput load_row(const RowOutput *output, int sums, LocalIndex 
   return input;
 }
 
-// The thread block, of BLOCK_ROWS threads, whose turn it is.
+// The thread block, of THREAD_BLOCK_ROWS threads, whose turn it is.
 KERNEL_FUNCTION LocalIndex thread_block_in_turn(const DeviceArrays *matrix, LocalIndex turn) {
   return matrix->thread_block_order ? matrix->thread_block_order[turn] : turn;
 }

@@ -19,7 +19,7 @@ namespace GPU_NAMESPACE {
 #include "backend/device/device_table.h"
 
 // The threads of a thread block, in the product and the vector kernels.
-enum { THREADS = BLOCK_ROWS };
+enum { THREADS = THREAD_BLOCK_ROWS };
 
 // No kernel depends on the width of a warp: threads exchange values within groups of 32, and a
 // branch around an exchange is taken by whole multiples of 64.

@@ -21,19 +21,20 @@ DEVICE_LAYOUT_LIST(LAYOUT_ROW_TYPE)
 
 // As in the CUDA back end, these bounds leave a thread the registers for its batch of loads.
 enum { RESIDENT_THREAD_BLOCKS = 4 };
-using RowRange = Kokkos::RangePolicy<Space, Kokkos::IndexType<int64_t>,
-                                     Kokkos::LaunchBounds<BLOCK_ROWS, RESIDENT_THREAD_BLOCKS>>;
+using RowRange =
+    Kokkos::RangePolicy<Space, Kokkos::IndexType<int64_t>,
+                        Kokkos::LaunchBounds<THREAD_BLOCK_ROWS, RESIDENT_THREAD_BLOCKS>>;
 
-// y = A x, with an index for each row. Each BLOCK_ROWS indices stand for a thread block.
+// y = A x, with an index for each row. Each THREAD_BLOCK_ROWS indices stand for a thread block.
 template <typename Row, int SUMS> struct RowLoop : Sweep {
   using value_type = Sums<SUMS>;
 
   DeviceArrays matrix;
 
   KOKKOS_FUNCTION void operator()(int64_t index, value_type &totals) const {
-    const LocalIndex turn = (LocalIndex)((uint32_t)index / BLOCK_ROWS);
-    const LocalIndex within = (LocalIndex)((uint32_t)index % BLOCK_ROWS);
-    const LocalIndex thread = thread_block_in_turn(&matrix, turn) * BLOCK_ROWS + within;
+    const LocalIndex turn = (LocalIndex)((uint32_t)index / THREAD_BLOCK_ROWS);
+    const LocalIndex within = (LocalIndex)((uint32_t)index % THREAD_BLOCK_ROWS);
+    const LocalIndex thread = thread_block_in_turn(&matrix, turn) * THREAD_BLOCK_ROWS + within;
     if (has_stopped(live) || thread >= matrix.rows) return;
 
     add_terms(totals.sum, SUMS, Row::template at<SUMS>(&matrix, thread, x, output));
@@ -95,7 +96,7 @@ template <int SUMS> struct OffsetsSliceLoop : Sweep {
 };
 
 static RowRange whole_thread_blocks(LocalIndex rows) {
-  return RowRange(spaces[QUEUE_COMPUTE], 0, ceil_div(rows, BLOCK_ROWS) * BLOCK_ROWS);
+  return RowRange(spaces[QUEUE_COMPUTE], 0, ceil_div(rows, THREAD_BLOCK_ROWS) * THREAD_BLOCK_ROWS);
 }
 
 // A device's parallel_reduce gives each thread block one long run of rows, so mirrored values would

@@ -22,8 +22,8 @@ from ..decide.comparison import (
     overall_status,
 )
 from ..decide.pairing import matched
-from ..results import results
-from ..results.results import Runs
+from ..results.files import files_at, find, load
+from ..results.result import Runs
 from ..stats.noise import FASTER, SLOWER, Standard
 from .arguments import Parser, add_standard_options, standard_from
 
@@ -34,7 +34,7 @@ MINOR_EVENT = 0.02  # of the longest event's time; shown only with --all
 
 def read_side(path: Path) -> Runs:
     """The runs in a file or folder, none of which may have failed."""
-    runs = [results.load(file) for file in results.find(path)]
+    runs = [load(file) for file in find(path)]
     for run in runs:
         if run.failure():
             raise BadInput(f"{run.path}: {run.failure()}")
@@ -110,7 +110,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     standard = standard_from(arguments)
-    inputs = [*results.files_at(arguments.old), *results.files_at(arguments.new)]
+    inputs = [*files_at(arguments.old), *files_at(arguments.new)]
     outputs.refuse_overlap([arguments.junit], inputs)
 
     try:

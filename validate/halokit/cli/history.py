@@ -13,7 +13,7 @@ from ..base import junit, outputs
 from ..base.console import counted, field, say
 from ..decide import health, trends
 from ..decide.trends import LOSS, NO_LOSS, TOO_FEW, UNREADABLE, Trend, obstacle_in
-from ..results import results
+from ..results.files import files_at, load_all, systems_of
 from .arguments import Parser, add_since_option, add_standard_options, number_in, standard_from
 
 VERDICTS = {
@@ -106,10 +106,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    outputs.refuse_overlap([arguments.junit], results.files_at(arguments.folder))
+    outputs.refuse_overlap([arguments.junit], files_at(arguments.folder))
 
     try:
-        runs, unreadable = results.load_all(results.systems_of([arguments.folder], by_folder=False))
+        runs, unreadable = load_all(systems_of([arguments.folder], by_folder=False))
     except BadInput as error:
         runs, unreadable = [], [str(error)]
 

@@ -13,8 +13,9 @@ from ..base.console import counted, field, say, say_table
 from ..check.rules import flaw_in
 from ..decide.network import Scales
 from ..decide.projection import Projection, project
-from ..results import results
-from ..results.results import Result, Runs
+from ..results.files import load, systems_of
+from ..results.grouping import without_copies
+from ..results.result import Result, Runs
 from .arguments import Parser, number_in
 
 TESTED = (
@@ -81,10 +82,10 @@ def main() -> int:
     scales = Scales(**dict(arguments.scale))
     cache_bytes = None if arguments.cache is None else 1e6 * arguments.cache
 
-    files = results.systems_of(arguments.measured, by_folder=False)
-    plan = results.load(arguments.plan)
-    given = [results.load(path) for path in files]
-    given = results.without_copies(run for run in given if run.mode != "dry_run")
+    files = systems_of(arguments.measured, by_folder=False)
+    plan = load(arguments.plan)
+    given = [load(path) for path in files]
+    given = without_copies(run for run in given if run.mode != "dry_run")
     outputs.refuse_overlap([arguments.json], [arguments.plan, *(run.path for run in given)])
 
     measured = []

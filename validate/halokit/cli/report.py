@@ -18,7 +18,7 @@ from ..decide.bid_inputs import input_of, refuse_shared_labels
 from ..report.conclusions import Analysis, analysis_of, by_date
 from ..report.page import NO_CHARTS, page
 from ..report.spreadsheet import runs_as_csv
-from ..results import results
+from ..results.files import by_folder_given, load_all, systems_of
 from .arguments import Parser, add_since_option, add_terms_options, terms_from
 
 PAGE = "report.html"
@@ -73,12 +73,12 @@ def main() -> int:
     if ".json" in (arguments.output.suffix.lower(), table.suffix.lower()):
         raise BadInput("a report may not take a .json name, which could be a result's")
 
-    files = results.systems_of(arguments.results, arguments.by_folder)
+    files = systems_of(arguments.results, arguments.by_folder)
     written = [table] if arguments.csv_only else [table, arguments.output]
     outputs.refuse_overlap(written, [*files, *map(Path, arguments.input)])
     charts = not arguments.csv_only and find_matplotlib()
 
-    runs, unreadable = results.load_all(files)
+    runs, unreadable = load_all(files)
     if not runs:
         raise BadInput(unreadable[0])
     field("Unreadable", *unreadable)
@@ -90,7 +90,7 @@ def main() -> int:
         analysis = analysis_of(judgements, unreadable, terms, arguments.since)
         if analysis.scores:
             bids = [run for run in runs if run.system]
-            refuse_shared_labels(results.by_folder_given(arguments.results, bids))
+            refuse_shared_labels(by_folder_given(arguments.results, bids))
         markup = page_of(arguments.title, analysis, charts)
 
     outputs.write_whole(table, runs_as_csv(by_date(judgements)))

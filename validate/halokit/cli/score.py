@@ -13,7 +13,7 @@ from ..base.console import counted, field, say, say_table
 from ..decide.bid_inputs import refuse_shared_labels
 from ..decide.bids import Scores, scores_of
 from ..report import spreadsheet, tables
-from ..results import results
+from ..results.files import by_folder_given, load, systems_of
 from .arguments import Parser, add_terms_options, terms_from
 
 # Exit statuses.
@@ -56,11 +56,11 @@ def conclude(scores: Scores) -> int:
 
 def main() -> int:
     arguments = parse_arguments()
-    files = results.systems_of(arguments.folders, by_folder=True)
+    files = systems_of(arguments.folders, by_folder=True)
     outputs.refuse_overlap([arguments.csv], [*files, *map(Path, arguments.input)])
 
-    runs = [results.load(path, system) for path, system in files.items()]
-    refuse_shared_labels(results.by_folder_given(arguments.folders, runs))
+    runs = [load(path, system) for path, system in files.items()]
+    refuse_shared_labels(by_folder_given(arguments.folders, runs))
     scores = scores_of(runs, terms_from(arguments))
 
     if arguments.csv:

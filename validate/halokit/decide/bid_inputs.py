@@ -6,8 +6,9 @@ from typing import Dict, Optional
 from .. import BadInput
 from ..base.console import listed
 from ..results import inputs
+from ..results.grouping import grouped
 from ..results.inputs import Input
-from ..results.results import Result, Runs, grouped
+from ..results.result import Result, Runs
 from .submission import Terms, by_problem
 
 

@@ -5,8 +5,9 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from .. import BadInput, command_name
 from ..base.console import listed
+from ..results.grouping import grouped
 from ..results.inputs import Input
-from ..results.results import Result, Runs, grouped
+from ..results.result import Result, Runs
 from .bid_inputs import by_input, common_input
 from .ranking import Standing, combined, margin_between, placed
 from .submission import Submission, Terms

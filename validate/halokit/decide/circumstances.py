@@ -5,7 +5,7 @@ import os
 from typing import Any, Dict, List
 
 from ..base.console import listed
-from ..results.results import Result, Runs
+from ..results.result import Result, Runs
 
 # Options that only say where output goes, or that repeat another.
 UNREMARKABLE = {

@@ -5,7 +5,8 @@ from typing import Any, Dict, List, NamedTuple, Sequence
 from .. import BadInput
 from ..base.console import counted, listed
 from ..check.rules import flaw_in
-from ..results.results import Runs, without_copies
+from ..results.grouping import without_copies
+from ..results.result import Runs
 from ..stats.noise import CANNOT_TELL, FASTER, SLOWER, Estimate, Standard, estimate, geometric_mean
 from .circumstances import slow_copies_in, version_notes, what_changed
 

@@ -5,7 +5,8 @@ import datetime
 from typing import List, Optional, Sequence
 
 from ..base.console import counted
-from ..results.results import Result, Runs, grouped
+from ..results.grouping import grouped
+from ..results.result import Result, Runs
 
 # A job that has not run for so long, while others have, was given up.
 RETIRED_AFTER_DAYS = 7

@@ -3,7 +3,7 @@
 import statistics
 from typing import List, NamedTuple, Sequence, Tuple
 
-from ..results.results import grouped
+from ..results.grouping import grouped
 
 # Sizes that differ by less than this factor count as one, since noise would decide their slope.
 DISTINCT_SIZES = 1.3

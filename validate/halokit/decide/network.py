@@ -2,7 +2,7 @@
 
 from typing import Dict, List, NamedTuple
 
-from ..results.results import Result, Runs
+from ..results.result import Result, Runs
 from .lines import Line, Point, continued, fitted, medians
 from .workload import Workload, need
 

@@ -4,10 +4,11 @@ from typing import Dict, Iterator, List, Tuple
 
 from .. import BadInput
 from ..base.console import listed
-from ..results.results import Result, Runs, Settings, distinguishing, grouped
+from ..results.grouping import distinguishing, grouped
+from ..results.result import Result, Runs, Setup
 from .circumstances import tuned_versions
 
-Jobs = Dict[Settings, Runs]
+Jobs = Dict[Setup, Runs]
 
 
 def jobs_in(runs: Runs, ignoring: List[str]) -> Jobs:

@@ -10,7 +10,8 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .. import BadInput
 from ..base.console import counted, listed
-from ..results.results import Result, Runs, grouped
+from ..results.grouping import grouped
+from ..results.result import Result, Runs
 from ..stats.noise import mean, quantile
 from .lines import DISTINCT_SIZES, Line, fitted, medians, through_origin
 from .network import AS_MEASURED, HALO, REDUCTIONS, Network, Scales, rounds_of

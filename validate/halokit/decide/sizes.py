@@ -5,7 +5,8 @@ import statistics
 from typing import Dict, List, NamedTuple, Sequence, Tuple
 
 from ..base.console import engineering
-from ..results.results import Result, by_setup, grouped
+from ..results.grouping import by_setup, grouped
+from ..results.result import Result
 
 # Of the rate at large sizes. Below the sizes that reach these, strong scaling stops paying.
 SHARES = (0.5, 0.8)

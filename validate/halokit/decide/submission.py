@@ -7,8 +7,9 @@ from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 from ..base.console import counted, listed
 from ..check.judgement import rules_of
 from ..check.rules import judge, judge_projection
+from ..results.grouping import distinguishing, foms_of, grouped
 from ..results.inputs import Input
-from ..results.results import Result, Runs, distinguishing, foms_of, grouped
+from ..results.result import Result, Runs
 from ..stats.noise import SLOWER, Estimate, Standard, estimate
 from .circumstances import tuned_versions
 from .ranking import Level, level_between, level_of, margin_between

@@ -5,7 +5,8 @@ from typing import Dict, List, Optional, Sequence, Tuple
 
 from ..base.console import listed
 from ..check.rules import flaw_in
-from ..results.results import Result, Runs, Settings, distinguishing, grouped, without_copies
+from ..results.grouping import distinguishing, grouped, without_copies
+from ..results.result import Result, Runs, Setup
 from ..stats import dips
 from ..stats.changepoints import DRIFT, LEAST_RUNS, LONE, STEP, Change, Fit, Loss
 from ..stats.noise import Standard
@@ -20,7 +21,7 @@ UNREADABLE = 2
 TOO_FEW = 3
 
 MOST_RUNS = 2000  # of one job; the fit takes time as their square
-# Settings that halocg or the machine may change without the user's choice.
+# Setup that halocg or the machine may change without the user's choice.
 UNCHOSEN = ("format", "threads", "processor", "device")
 NEIGHBOURS = 5  # runs on either side, among which a fact may be seen to change all the time
 RESTLESS = " (changes in most runs)"
@@ -217,12 +218,12 @@ class Trend:
         return "no standing loss"
 
 
-def jobs_of(runs: Runs) -> Dict[Settings, Runs]:
+def jobs_of(runs: Runs) -> Dict[Setup, Runs]:
     """Setups that follow one another are one job, if halocg or the machine may have chosen them.
 
     Setups that take turns were chosen by the user, and each is a job of its own.
     """
-    jobs: Dict[Settings, Runs] = {}
+    jobs: Dict[Setup, Runs] = {}
     for similar in grouped(runs, lambda run: run.setup(UNCHOSEN)).values():
         by_setup = grouped(similar, Result.setup)
         setups = [run.setup() for run in similar]

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from .. import BadInput
-from ..results.results import Result
+from ..results.result import Result
 
 BYTES_PER_VALUE = 8
 # Starting and ending a solve move about so many vectors.

@@ -10,7 +10,8 @@ from ..decide.health import failures
 from ..decide.sizes import Curve, curves_of
 from ..decide.submission import Submission, Terms, without_figures
 from ..decide.trends import Trend, dated, trends_of
-from ..results.results import Result, Runs, grouped, without_copies
+from ..results.grouping import grouped, without_copies
+from ..results.result import Result, Runs
 from ..stats.changepoints import LEAST_RUNS
 
 MOST_OF_A_KIND = 8  # so that one kind of trouble does not bury the others

@@ -8,7 +8,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 from ..base.console import engineering
 from ..decide.bids import Scores
 from ..decide.sizes import SHARES, Curve
-from ..results.results import SIZE_OF_JOB, Result, Runs, by_setup, foms_of, grouped
+from ..results.grouping import SIZE_OF_JOB, by_setup, foms_of, grouped
+from ..results.result import Result, Runs
 from .chart import (
     COLOURS,
     GREY,

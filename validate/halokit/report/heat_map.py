@@ -4,7 +4,7 @@ import math
 import statistics
 from typing import Any, Dict, Iterable, Iterator, List
 
-from ..results.results import Result, Runs
+from ..results.result import Result, Runs
 from .chart import Chart, new_axes, plain
 
 # A map must fit a screen however many nodes there are. So only the worst copies get a row each,

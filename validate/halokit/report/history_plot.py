@@ -9,7 +9,8 @@ from matplotlib.ticker import EngFormatter
 from ..decide.circumstances import circumstances
 from ..decide.health import day_of
 from ..decide.trends import Trend
-from ..results.results import Runs, foms_of
+from ..results.grouping import foms_of
+from ..results.result import Runs
 from ..stats.changepoints import LONE, Fit
 from .chart import COLOURS, GREY, RED, Chart, label_once, new_axes, plain, style
 

@@ -8,7 +8,7 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 from ..base.console import engineering, filled_columns, listed, printable
 from ..check.judgement import Judgement
 from ..decide.bids import Scores, is_bid
-from ..results.results import Result
+from ..results.result import Result
 from . import tables
 from .conclusions import Analysis
 from .verdict import terms_of, verdict_of

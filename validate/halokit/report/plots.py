@@ -7,7 +7,9 @@ from typing import Any, Dict, Iterator, List, Sequence, Tuple
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..decide.comparison import common_keys, event_tables, within_product
-from ..results.results import SOLVE_STANDARD, Result, Runs, by_setup, grouped
+from ..results.grouping import by_setup, grouped
+from ..results.option_table import SOLVE_STANDARD
+from ..results.result import Result, Runs
 from .chart import (
     COLOURS,
     RED,

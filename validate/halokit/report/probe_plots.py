@@ -3,7 +3,8 @@
 import statistics
 from typing import Any, Dict, Iterator, List
 
-from ..results.results import Runs, by_setup
+from ..results.grouping import by_setup
+from ..results.result import Runs
 from .chart import (
     COLOURS,
     Chart,

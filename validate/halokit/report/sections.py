@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterable, List
 
-from ..results.results import Runs
+from ..results.result import Runs
 from . import fom_plots, plots
 from .chart import HALF, NARROW, WHOLE, Chart
 from .conclusions import Analysis

@@ -12,7 +12,8 @@ from ..check.judgement import Judgement
 from ..decide.bids import Scores
 from ..decide.ranking import Standing, interval_of
 from ..decide.submission import Submission
-from ..results.results import Result, foms_of
+from ..results.grouping import foms_of
+from ..results.result import Result
 from ..results.schema import PROBE_LABELS
 
 Row = Dict[str, Any]

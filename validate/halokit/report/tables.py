@@ -6,7 +6,8 @@ from ..base.console import engineering, filled_columns
 from ..decide.bids import Scores
 from ..decide.ranking import Standing, interval_of
 from ..decide.submission import Submission
-from ..results.results import Result, foms_of
+from ..results.grouping import foms_of
+from ..results.result import Result
 from ..stats.noise import percent
 
 Table = List[List[str]]  # headings first

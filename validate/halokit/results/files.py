@@ -52,9 +52,10 @@ def load(path: Path, system: str = "") -> Result:
     try:
         with path.open("rb") as file:
             data = parse(file.read(MAX_FILE_BYTES + 1))
+        result = Result(path, data, system)
         if "parts" in data:
-            partial_results.add_parts(data, path.parent)
-        return Result(path, data, system)
+            partial_results.add_parts(result.data, path.parent)
+        return result
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error
     except BadInput as error:

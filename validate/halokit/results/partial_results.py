@@ -1,6 +1,6 @@
 """Puts together what the ranks of an unfinished run left beside it, and names those that stalled.
 
-src/report/parts.h describes the folder.
+src/report/partial_results.h describes the folder.
 """
 
 import contextlib
@@ -57,21 +57,6 @@ def copies_in(folder: Path) -> Dict[int, Data]:
             conform(copy, UNFINISHED_COPY)
             copies[copy["first_rank"]] = copy
     return copies
-
-
-def first_ranks(data: Data, hosts: List[str]) -> List[int]:
-    """For each rank, the first rank of its copy. A copy takes the next ranks on its host."""
-    ranks_per_copy = data["config"].get("ranks_per_copy") or len(hosts)
-
-    latest_copy_on: Dict[str, List[int]] = {}
-    firsts = []
-    for rank, host in enumerate(hosts):
-        copy = latest_copy_on.setdefault(host, [])
-        if len(copy) == ranks_per_copy:
-            copy.clear()
-        copy.append(rank)
-        firsts.append(copy[0])
-    return firsts
 
 
 def accuse_copies(
@@ -139,12 +124,13 @@ def stalled_suspect(rank: int, host: str, text: str, timeline: Data) -> Data:
 def add_parts(data: Data, beside: Path) -> None:
     """Adds to a result the copies and the suspects that its folder of parts shows."""
     folder = beside / Path(data["parts"]).name
-    hosts = [place.get("host", "") for place in data.get("machine", {}).get("placement", [])]
+    placement = data.get("machine", {}).get("placement", [])
+    hosts = [place.get("host", "") for place in placement]
     ends = {rank: end for rank, end in ends_in(folder).items() if rank < len(hosts)}
     copies = copies_in(folder)
 
     if data["config"].get("per_node"):
-        accusation = accuse_copies(first_ranks(data, hosts), copies, ends)
+        accusation = accuse_copies([place["copy"] for place in placement], copies, ends)
         data["per_node"] = {"copies": [copies[rank] for rank in sorted(copies)]}
         if not copies:
             data.setdefault("warnings", []).append(f"the copies' figures are missing from {folder}")

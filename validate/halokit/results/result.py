@@ -1,6 +1,5 @@
 """One run's result, and the questions that the tools ask of it."""
 
-import bisect
 import contextlib
 import datetime
 import math
@@ -34,7 +33,9 @@ class Result:
         self.mode: str = self.get("config.mode")
 
         self.ranks_on: Dict[str, List[int]] = {}
+        self.places_of_copy: Dict[int, List[Data]] = {}  # by the copy's first rank
         for rank, place in enumerate(self.get("machine.placement", [])):
+            self.places_of_copy.setdefault(place["copy"], []).append(place)
             self.ranks_on.setdefault(place.get("host", ""), []).append(rank)
 
         folder = path.absolute().parent
@@ -128,13 +129,8 @@ class Result:
         return sorted(copies, key=lambda copy: float(copy["fom"]))
 
     def ranks_of(self, copy: Data) -> List[Data]:
-        """The placement of a copy, which takes the next ranks on its host."""
-        on_host = self.ranks_on.get(copy.get("host", ""), [])
-        first = bisect.bisect_left(on_host, copy.get("first_rank", 0))
-        end = first + copy.get("ranks", 1)
-
-        placement = self.get("machine.placement")
-        return [placement[rank] for rank in on_host[first:end]]
+        """The placement of a copy's ranks."""
+        return self.places_of_copy.get(copy.get("first_rank", 0), [])
 
     def name_of(self, copy: Data) -> str:
         """As in "n012 (ranks 4, 5; device 0000:c1:00.0)"."""

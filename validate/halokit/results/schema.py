@@ -76,7 +76,7 @@ SHAPE = {
         "nodes": int,
         "node_memory_bytes": float,
         "environment": {ANY_KEY: str},
-        "placement": [{**keys(str, "host cpus device"), **keys(int, "rank threads")}],
+        "placement": [{**keys(str, "host cpus device"), **keys(int, "rank threads copy")}],
     },
     "problem": keys(int, "rows nonzeros"),
     "balance": keys(int, "min_rank_nonzeros max_rank_nonzeros empty_ranks"),

@@ -7,7 +7,7 @@ So a new rule that needs a new key also needs a line here.
 
 import math
 import re
-from typing import NamedTuple, Set
+from typing import Dict, List, NamedTuple, Set
 
 from .option_table import OPTIONS
 from .schema import Data
@@ -28,6 +28,7 @@ def upgrade(original: Data) -> Upgraded:
 
     add_later_flags(data)
     add_cause_of_incompleteness(data)
+    add_copy_of_each_rank(data)
 
     # Results with and without this key share a version number.
     if "off_node_bytes" not in data.get("halo", {}):
@@ -66,6 +67,26 @@ def add_cause_of_incompleteness(data: Data) -> None:
         data["incomplete"] = {"cause": "signal", "detail": signal.group(1)}
     elif sentence.startswith("incomplete: still running"):
         data["incomplete"] = {"cause": "running"}
+
+
+def add_copy_of_each_rank(data: Data) -> None:
+    """Before a placement named its copy, a copy took the next ranks on its host."""
+    placement = data.get("machine", {}).get("placement", [])
+    if all("copy" in place for place in placement):
+        return
+
+    config = data["config"]
+    ranks_per_copy = config.get("ranks_per_copy") or len(placement)
+    latest_copy_on: Dict[str, List[int]] = {}
+    upgraded = []
+    for rank, place in enumerate(placement):
+        ranks = latest_copy_on.setdefault(place.get("host", ""), [])
+        if len(ranks) == ranks_per_copy:
+            ranks.clear()
+        ranks.append(rank)
+        upgraded.append({**place, "copy": ranks[0] if config.get("per_node") else 0})
+
+    data["machine"] = {**data["machine"], "placement": upgraded}
 
 
 def add_mean_watts(data: Data) -> Set[str]:

@@ -15,8 +15,9 @@ from .. import ROOT, BadInput
 from ..base.console import printable, say
 from ..check.rules import flaw_in
 from ..decide import sizes
-from ..results import results
-from ..results.results import STUDY_RECORD, Result
+from ..results.files import load
+from ..results.grouping import distinguishing
+from ..results.result import STUDY_RECORD, Result
 from .definition import Case
 from .launch import on_ranks, run_to_end
 from .record import Record
@@ -110,7 +111,7 @@ class Job:
     def accept(self, path: Path) -> Optional[str]:
         """Counts a result among the runs, or returns why it cannot be."""
         try:
-            result = results.load(path)
+            result = load(path)
         except BadInput as error:
             return str(error)
 
@@ -119,7 +120,7 @@ class Job:
         if not result.get("config.per_node") and result.get("config.ranks") != self.case.ranks:
             return f"it ran on {result.get('config.ranks')} ranks, not {self.case.ranks}"
         if self.runs and result.setup() != self.runs[0].setup():
-            first, this = results.distinguishing([self.runs[0].setup(), result.setup()]).values()
+            first, this = distinguishing([self.runs[0].setup(), result.setup()]).values()
             return f"it ran with {this}, but the case's first run with {first}"
 
         self.runs.append(result)

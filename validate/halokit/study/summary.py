@@ -9,7 +9,8 @@ from ..base.console import counted, engineering, field, filled_columns, say, say
 from ..decide.circumstances import version_notes
 from ..decide.comparison import compare, timed
 from ..decide.sizes import LEAST_SIZES, curves_of
-from ..results.results import Result, Runs, foms_of, grouped, without_copies
+from ..results.grouping import foms_of, grouped, without_copies
+from ..results.result import Result, Runs
 from ..stats.noise import CANNOT_TELL, Standard, geometric_mean
 from .definition import Case
 

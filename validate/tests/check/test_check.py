@@ -8,7 +8,8 @@ from harness import ROOT, reference_rows, run, shared_matrix
 from tool_harness import SAMPLES, at_speed, edited, judged, sample, save, scaled, tool, tool_process
 
 from halokit.check import model  # isort: skip
-from halokit.results import inputs, results  # isort: skip
+from halokit.results import inputs  # isort: skip
+from halokit.results.files import parse  # isort: skip
 
 
 @pytest.mark.parametrize(
@@ -325,9 +326,7 @@ def test_unreadable_files_exit_2_with_the_cause(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_result_saved_on_windows_reads_the_same(encoding):
     text = (SAMPLES / "solve.json").read_text()
-    assert results.parse(text.replace("\n", "\r\n").encode(encoding)) == results.parse(
-        text.encode()
-    )
+    assert parse(text.replace("\n", "\r\n").encode(encoding)) == parse(text.encode())
 
 
 def test_counts_rewritten_with_a_decimal_point_are_counts():

@@ -22,7 +22,7 @@ from tool_harness import (
 )
 
 from halokit.decide import comparison  # isort: skip
-from halokit.results import results  # isort: skip
+from halokit.results.result import Result  # isort: skip
 from halokit.stats import noise  # isort: skip
 
 STANDARD = noise.Standard()
@@ -69,7 +69,7 @@ def test_hundreds_of_message_sizes_raise_no_more_false_alarms_than_one():
     def probe_run():
         rows = lambda: [{"bytes": 2**i, "microseconds": random.gauss(1, 0.05)} for i in range(23)]  # noqa: E731
         data = {"config": {"mode": "probe"}, "probes": {name: rows() for name in "abcdefgh"}}
-        return results.Result(SAMPLES / "x.json", data)
+        return Result(SAMPLES / "x.json", data)
 
     sides = [[probe_run() for _ in range(5)] for _ in range(200)]
     found = [comparison.compare_probes(*sides[i : i + 2], STANDARD) for i in range(0, 200, 2)]

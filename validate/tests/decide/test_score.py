@@ -23,7 +23,7 @@ from tool_harness import (
 )
 
 from halokit.decide import bids, submission  # isort: skip
-from halokit.results import results  # isort: skip
+from halokit.results.result import Result  # isort: skip
 
 SPEEDS = (0.97, 1.01, 1, 0.99, 1.04)
 FOM = sample("solve")["fom"]["value"]
@@ -176,7 +176,7 @@ def noisy_bids(speeds, seed):
         for _ in range(5):
             fom = {"value": FOM * speed * random.gauss(1, 0.02)}
             runs.append(
-                results.Result(
+                Result(
                     SAMPLES / "x.json",
                     data | {"fom": fom, "seconds": {"set_up": fom["value"]}},
                     str(system),

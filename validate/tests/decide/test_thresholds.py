@@ -10,7 +10,7 @@ from halokit import BadInput  # isort: skip
 from halokit.decide import bids, comparison, pairing, ranking, sizes, trends  # isort: skip
 from halokit.decide.submission import Submission, Terms, without_a_stray  # isort: skip
 from halokit.report.verdict import verdict_of  # isort: skip
-from halokit.results import results  # isort: skip
+from halokit.results.result import Result  # isort: skip
 from halokit.stats import noise  # isort: skip
 
 # Without its events and roofline, a result is quick to copy and to judge.
@@ -26,7 +26,7 @@ def runs_at(speeds, changes=None, data=SOLVE):
 
 
 def unjudged(data):
-    return results.Result(Path("x.json"), {"config": {"mode": "solve"}} | data)
+    return Result(Path("x.json"), {"config": {"mode": "solve"}} | data)
 
 
 @pytest.mark.parametrize(

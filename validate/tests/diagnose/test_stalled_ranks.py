@@ -13,7 +13,7 @@ import pytest
 from harness import ROOT, build, environment, read_result, run, scripted
 from tool_harness import tool
 
-from halokit.results import results  # isort: skip
+from halokit.results.files import load  # isort: skip
 from halokit.study.launch import family_of  # isort: skip
 
 SAMPLING = "-n 8 -fixed_its 5 -roofline false -stall_time 2"
@@ -36,7 +36,7 @@ def start(options, ranks, path, env=None):
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline and job.poll() is None:
         time.sleep(0.05)
-        result = path.exists() and results.load(path)
+        result = path.exists() and load(path)
         if result and result.get("seconds.samples"):
             wanted = ranks // result.get("config.ranks") * result.get("config.per_node")
             if len(result.copies()) == wanted:
@@ -73,7 +73,7 @@ def test_the_silent_one_is_named_and_the_others_figures_are_kept(tmp_path):
     with ThreadPoolExecutor(2) as pool:
         paths = list(pool.map(after, cases, [tmp_path] * len(cases)))
     for (case, suspect), path in zip(cases.items(), paths, strict=True):
-        printed, result = tool("check", path, status=1), results.load(path)
+        printed, result = tool("check", path, status=1), load(path)
         assert re.findall(r"Suspect: +(\w+), rank (\d+)", printed) == [("stalled", str(suspect))], (
             case
         )

@@ -9,7 +9,9 @@ from frozen import frozen_files
 from harness import ROOT, build, execute
 
 SOURCE = ROOT / "src"
-ORDER = "base options problem layout backend comm machine file matrix solver bench diagnose report"
+ORDER = """
+    base options problem layout backend comm machine file matrix solver bench diagnose probe report
+"""
 FOLDERS = ORDER.split()
 
 

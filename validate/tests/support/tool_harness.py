@@ -15,7 +15,8 @@ sys.path.insert(0, str(ROOT / "validate"))
 
 from halokit.base import console  # noqa: E402
 from halokit.check import judgement, rules  # noqa: E402
-from halokit.results import results  # noqa: E402
+from halokit.results.files import parse  # noqa: E402
+from halokit.results.result import Result  # noqa: E402
 
 SAMPLES = ROOT / "validate/tests/samples/schema-1"
 LATER_SAMPLES = SAMPLES.with_name("release-0.2.0")
@@ -50,7 +51,7 @@ def tool_process(name, *arguments, status=0, **options):
 
 
 def as_result(data):
-    return results.Result(SAMPLES / "x.json", results.parse(json.dumps(data).encode()))
+    return Result(SAMPLES / "x.json", parse(json.dumps(data).encode()))
 
 
 def judged(data, **demands):

@@ -38,15 +38,15 @@ static void touch_lanes(Cache *cache, int array, int64_t of_lane_0, int first, i
   if (first < end) touch(cache, array, 8 * (of_lane_0 + first), 8L * (end - first));
 }
 
-// A step is the loads of one batch, as in gather_row.
-static void take_step(Cache *cache, const TermLists *gather, int64_t index, int step) {
-  const SliceTerms *slice = &gather->slice[index];
+// A step is the loads of one batch, as in terms_sum.
+static void take_step(Cache *cache, const TermLists *lists, int64_t index, int step) {
+  const SliceTerms *slice = &lists->slice[index];
   const int64_t at = slice->first_batch + step, row = index * SLICE_ROWS;
   const int first = step * OFFSETS_BATCH;
   if (step == 0) touch(cache, SLICES, index * (int64_t)sizeof *slice, sizeof *slice);
   if (step == MOST_STEPS - 1) touch_lanes(cache, Y, row, 0, SLICE_ROWS);
   if (first >= max64(slice->diagonals, slice->mirrors)) return;
-  const TermBatch *batch = &gather->batch[at];
+  const TermBatch *batch = &lists->batch[at];
   touch(cache, BATCHES, at * (int64_t)sizeof *batch, sizeof *batch);
   const int64_t own = slice->first_value + (first < slice->diagonals ? first * SLICE_ROWS : 0);
   touch_lanes(cache, VALUES, own, 0, OFFSETS_BATCH * SLICE_ROWS);
@@ -60,18 +60,19 @@ static void take_step(Cache *cache, const TermLists *gather, int64_t index, int 
 }
 
 // Blocks start at even intervals and take equally long over each step, `resident` of them at once.
-static double bytes_moved(const Offsets *offsets, const TermLists *gather, const LocalIndex *order,
+static double bytes_moved(const Offsets *offsets, const TermLists *lists, const LocalIndex *order,
                           int64_t cache_bytes, int64_t resident) {
   const uint64_t sets = (uint64_t)cache_bytes / LINE_BYTES / WAYS;
   Cache cache = {memory_allocate(sets * sizeof *cache.set), sets, 0};
-  const int64_t blocks = ceil_div(offsets->rows, BLOCK_ROWS), height = BLOCK_ROWS / SLICE_ROWS;
+  const int64_t blocks = ceil_div(offsets->rows, THREAD_BLOCK_ROWS),
+                height = THREAD_BLOCK_ROWS / SLICE_ROWS;
   for (int64_t time = 0; time < blocks + resident; time++)
     for (int step = 0; step < MOST_STEPS; step++) {
       const int64_t turn = time - resident * step / MOST_STEPS;
       if (turn < 0 || turn >= blocks) continue;
       const int64_t first = height * (order ? order[turn] : turn);
       for (int64_t slice = first; slice < min64(first + height, offsets->slices); slice++)
-        take_step(&cache, gather, slice, step);
+        take_step(&cache, lists, slice, step);
     }
   memory_release(cache.set);
   return cache.misses * LINE_BYTES;
@@ -104,11 +105,11 @@ int main(int argc, char **argv) {
   const int64_t cache_bytes = given[3], resident = given[4];
   const Offsets offsets = find_pattern(given);
   Csr crowded;
-  const TermLists gather = term_lists_build(&offsets, &crowded);
+  const TermLists lists = term_lists_build(&offsets, &crowded);
   const LocalIndex *strips = strips_order(&offsets, (double)cache_bytes);
   printf("%.1f %.1f %.1f\n",
          16 + 8.0 * SLICE_ROWS * (double)offsets.start[offsets.slices] / offsets.rows,
-         bytes_moved(&offsets, &gather, NULL, cache_bytes, resident) / offsets.rows,
-         bytes_moved(&offsets, &gather, strips, cache_bytes, resident) / offsets.rows);
+         bytes_moved(&offsets, &lists, NULL, cache_bytes, resident) / offsets.rows,
+         bytes_moved(&offsets, &lists, strips, cache_bytes, resident) / offsets.rows);
   return 0;
 }

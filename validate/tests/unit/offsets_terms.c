@@ -18,9 +18,9 @@ UNIT_TEST(images_out_of_reach_go_to_csr) {
   for (int short_by = 0; short_by < 2; short_by++) {
     const int64_t reach = 4 * SLICE_ROWS - short_by;
     Csr crowded;
-    const TermLists gather = term_lists_build(
+    const TermLists lists = term_lists_build(
         &(Offsets){true, 3 * SLICE_ROWS, 3, start, offset, reach, count_up, values}, &crowded);
-    assert_int_equal(gather.slice[2].mirrors, short_by ? 0 : 2);
+    assert_int_equal(lists.slice[2].mirrors, short_by ? 0 : 2);
     assert_int_equal(crowded.stored_rows, short_by ? SLICE_ROWS : 0);
     for (LocalIndex i = 0; i < crowded.stored_rows; i++) {
       assert_int_equal(crowded.row[i], 2 * SLICE_ROWS + i);
@@ -28,8 +28,8 @@ UNIT_TEST(images_out_of_reach_go_to_csr) {
       assert_true(crowded.value[i] == values[SLICE_ROWS + i]);
     }
     csr_destroy(&crowded);
-    memory_release(gather.slice);
-    memory_release(gather.batch);
+    memory_release(lists.slice);
+    memory_release(lists.batch);
   }
 }
 
