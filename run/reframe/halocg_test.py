@@ -35,12 +35,16 @@ class HalocgTest(rfm.RunOnlyRegressionTest):
         named = ROOT / "inputs" / f"{self.input_name}.opts"
         input_file = shlex.quote(str(named) if named.exists() else self.input_name)
         check = shlex.quote(str(ROOT / "validate/check"))
+
         self.executable = shlex.quote(self.program)
         self.executable_opts = ["-options_file", input_file, "-tier", self.tier, self.options]
         self.executable_opts += ["-json", "result.json"]
         self.postrun_cmds = [f"{check} --input {input_file} --tier {self.tier} result.json"]
         self.keep_files = ["result.json"]
-        if self.is_local():  # no scheduler keeps the tiers off each other's cores
+
+        # Locally no scheduler keeps the tiers off each other's cores, so they take turns. The job's
+        # shell holds the lock, on its descriptor 9, until it ends.
+        if self.is_local():
             self.prerun_cmds.extend(["exec 9>../halocg.lock", "flock 9"])
 
     @sanity_function

@@ -24,7 +24,7 @@ export MPICH_GPU_SUPPORT_ENABLED=1 OMP_PLACES=cores OMP_PROC_BIND=close
 launch() {
   place "$1" 8
   local cores=$((7 / sharing)) gpus=--gpus-per-task=1 network=''
-  ((sharing == 1)) || gpus=--ntasks-per-gpu=$sharing
+  if ((sharing != 1)); then gpus=--ntasks-per-gpu=$sharing; fi
   demand_nccl_plugin OFI
   if nccl_leaves_node "$@"; then
     load_modules rccl-net-plugin

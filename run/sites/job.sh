@@ -14,7 +14,7 @@ refuse() {
 place() {
   local ranks=$1 slots=${2:-1}
   nodes=$(((ranks + RANKS_PER_NODE - 1) / RANKS_PER_NODE))
-  ((nodes <= NODES)) || nodes=$NODES
+  if ((nodes > NODES)); then nodes=$NODES; fi
   per_node=$(((ranks + nodes - 1) / nodes))
   sharing=$(((per_node + slots - 1) / slots))
 }
@@ -30,10 +30,13 @@ demand_nccl_plugin() {
 nccl_leaves_node() {
   local word previous='' files=()
   for word; do
-    [[ $previous != -options_file ]] || files+=("$word")
+    if [[ $previous == -options_file ]]; then files+=("$word"); fi
     previous=$word
   done
-  ((nodes > 1)) && grep -qsiE '^[^#]*-transport(\s+|=)\W?[nr]ccl' - "${files[@]}" <<<"$*"
+
+  # "-transport nccl" or "-transport=rccl", perhaps quoted, and not in a comment.
+  local asks_for_nccl='^[^#]*-transport(\s+|=)\W?[nr]ccl'
+  ((nodes > 1)) && grep -qsiE "$asks_for_nccl" - "${files[@]}" <<<"$*"
 }
 
 # Prints the tier that these options end by asking for, if any.
@@ -89,11 +92,16 @@ load_cray_modules() {
 run_job() {
   local site=$1 site_options=$2 program words
   shift 2
+
+  # Without arguments, which bsub cannot pass, the job is named in HALOCG_JOB.
   read -ra words <<<"${HALOCG_JOB:-}"
-  (($#)) || set -- "${words[@]}"
+  if (($# == 0)); then set -- "${words[@]}"; fi
+
   [[ $# -gt 0 && $1 != -* ]] || refuse "name an input, such as small, or say: study NAME"
   [[ $RANKS_PER_NODE =~ ^[1-9][0-9]*$ ]] || refuse "RANKS_PER_NODE is '$RANKS_PER_NODE', not a count"
   program=$(find_program) || refuse "there is no ${HALOCG:-halocg}; build it, or name it in HALOCG"
+
+  # run_study and run_input read this function's local variables.
   local name=$1
   shift
   if [[ $name == study ]]; then run_study "$@"; else run_input "$@"; fi
@@ -103,13 +111,16 @@ run_job() {
 # The site's options come first, so that the study's stand. But a study that was written for one
 # vendor's GPUs gets this site's.
 launch_case() {
-  local words word own=''
+  local words word previous site_backend=''
   read -ra words <<<"$1"
-  if [[ $1 =~ -backend\ (cuda|hip) ]]; then own=${BASH_REMATCH[1]}; fi
+  if [[ $1 =~ -backend\ (cuda|hip) ]]; then site_backend=${BASH_REMATCH[1]}; fi
+
   for word in "${@:4}"; do
-    if [[ "${words[*]: -1} $word" =~ ^-backend\ (cuda|hip)$ ]]; then word=${own:-$word}; fi
+    previous=${words[*]: -1}
+    if [[ "$previous $word" =~ ^-backend\ (cuda|hip)$ ]]; then word=${site_backend:-$word}; fi
     words+=("$word")
   done
+
   launch "$2" "$3" "${words[@]}"
 }
 
@@ -129,7 +140,8 @@ claim_result() {
   mkdir -p "$(dirname "$1")"
   until [[ ! -e $result ]] && mkdir "$result.claim" 2>/dev/null; do
     [[ -e $result || -e $result.claim ]] || refuse "cannot write $result; set HALOCG_RESULTS"
-    result=$1-$((++number)).json
+    number=$((number + 1))
+    result=$1-$number.json
   done
 }
 
@@ -137,14 +149,17 @@ run_input() {
   local input=$HALOCG_ROOT/inputs/$name.opts status=0 check_options tier demands
   [[ -f $input ]] || input=$name
   [[ -f $input ]] || refuse "$name is neither a file nor an input in $HALOCG_ROOT/inputs"
+
   local result job=${FLUX_BATCH_ID:-${SLURM_JOB_ID:-${LSB_JOBID:-$$}}}
   claim_result "${HALOCG_RESULTS:-results/$site/$(basename "$input" .opts)}/$job"
+
   trap : TERM INT HUP USR1 USR2 XCPU ALRM # stay to report on the samples that halocg leaves
   read -ra words <<<"$site_options"
   launch $((NODES * RANKS_PER_NODE)) "$program" -options_file "$input" "${words[@]}" "$@" \
     -json "$result" || status=$?
   rmdir "$result.claim"
   [[ -e $result ]] || refuse "the launch ended with status $status, and wrote no result"
+
   read -ra check_options <<<"${HALOCG_CHECK:-}"
   tier=$(tier_among "$@")
   demands=(--input "$input" ${tier:+--tier "$tier"})

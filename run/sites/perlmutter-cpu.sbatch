@@ -23,7 +23,8 @@ export OMP_PLACES=cores OMP_PROC_BIND=close
 # Fewer RANKS_PER_NODE share out the 128 cores as threads. -c counts two CPUs a core.
 launch() {
   place "$1"
-  local cores=$((128 / (per_node > RANKS_PER_NODE ? per_node : RANKS_PER_NODE)))
+  local ranks_on_full_node=$((per_node > RANKS_PER_NODE ? per_node : RANKS_PER_NODE))
+  local cores=$((128 / ranks_on_full_node))
   OMP_NUM_THREADS=$cores srun -N "$nodes" -n "$1" --ntasks-per-node="$per_node" -c $((2 * cores)) \
     --cpu-bind=cores "${@:2}"
 }

@@ -31,7 +31,7 @@ elif ((${SLURM_NTASKS:-$invented} != invented)); then
   usual=$((SLURM_NTASKS / NODES))
 else
   usual=$((CORES / ${SLURM_CPUS_PER_TASK:-1}))
-  ((usual)) || usual=1
+  if ((usual == 0)); then usual=1; fi
 fi
 export RANKS_PER_NODE=${RANKS_PER_NODE:-$usual}
 
@@ -41,9 +41,14 @@ launch() {
   place "$1"
   local cores=$((CORES / per_node)) unit=cores
   local cpus=$((cores * CPUS_PER_CORE))
-  local threads=$((CORES / (per_node > RANKS_PER_NODE ? per_node : RANKS_PER_NODE)))
-  ((cpus)) || cpus=1 unit=threads
-  ((threads)) || threads=1
+  if ((cpus == 0)); then # there are more ranks than cores
+    cpus=1
+    unit=threads
+  fi
+
+  local ranks_on_full_node=$((per_node > RANKS_PER_NODE ? per_node : RANKS_PER_NODE))
+  local threads=$((CORES / ranks_on_full_node))
+  if ((threads == 0)); then threads=1; fi
   threads=${OMP_NUM_THREADS:-${SLURM_CPUS_PER_TASK:-$threads}}
   OMP_NUM_THREADS=$threads OMP_PLACES=${OMP_PLACES:-cores} OMP_PROC_BIND=${OMP_PROC_BIND:-spread} \
     srun -N "$nodes" -n "$1" --ntasks-per-node="$per_node" -c "$cpus" --cpu-bind="$unit" "${@:2}"

@@ -63,10 +63,11 @@ static void fetch(Reduction *reduction, void *to, const void *from, size_t bytes
 }
 
 static void trace_advances(Reduction *reduction) {
-  for (; reduction->traced < reduction->host->advances; reduction->traced++) {
+  while (reduction->traced < reduction->host->advances) {
     const int64_t place = reduction->traced % RECENT_NORMS;
     trace_mark(MARK_OWN_SUMS, reduction->host->recent_hashes[place].own);
     trace_mark(MARK_TOTALS, reduction->host->recent_hashes[place].sum);
+    reduction->traced++;
   }
   watch_go_on();
 }

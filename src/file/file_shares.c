@@ -43,7 +43,7 @@ bool share_tally_petsc(const InputFile *file, int64_t first_entry, Share *share)
 }
 
 static bool survey_market(const InputFile *file, const Partition *partition, Share *shares) {
-  MarketReader reader = market_open(file, 0, 1, MARKET_INDICES_ONLY);
+  MarketReader reader = market_open(file, /*part=*/0, /*parts=*/1, MARKET_INDICES_ONLY);
   OwnerCache owners = {.partition = partition};
   Entry batch[BATCH];
   while (true) {
@@ -58,7 +58,7 @@ static bool survey_market(const InputFile *file, const Partition *partition, Sha
   const MarketPlace before = {.lines = file->header.size_line};
   if (!market_close(&reader, before)) return false;
   if (reader.may_be_cut) market_warn_of_cut(file, before.lines + reader.last_entry_line);
-  if (!market_check_count(&reader, 0, 1, before)) return false;
+  if (!market_check_count(&reader, /*part=*/0, /*parts=*/1, before)) return false;
   return market_check_triangles(file, (double)before.lines + reader.first_upper_line,
                                 (double)before.lines + reader.first_lower_line);
 }

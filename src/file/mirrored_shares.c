@@ -37,7 +37,7 @@ static void tally_entry(Tally *tally, Entry entry) {
 }
 
 static bool tally_market(const InputFile *file, Tally *tally) {
-  MarketReader reader = market_open(file, 0, 1, MARKET_WITH_VALUES);
+  MarketReader reader = market_open(file, /*part=*/0, /*parts=*/1, MARKET_WITH_VALUES);
   Entry batch[BATCH];
   while (true) {
     const int count = market_read(&reader, batch, BATCH);
@@ -114,7 +114,8 @@ bool shares_survey_mirrored(const InputFile *file, const Partition *partition, S
   else
     readable = tally_petsc(file, &tally);
 
-  // The choice of triangle_to_mirror.
+  // `shares` has the upper triangle's tally. As in triangle_to_mirror, the lower triangle counts
+  // instead if it alone has a nonzero.
   if (tally.lower.has_nonzero && !tally.upper.has_nonzero)
     memcpy(shares, tally.lower.shares, sizeof *shares * (size_t)partition->ranks);
   memory_release(tally.lower.shares);

@@ -148,7 +148,8 @@ bool petsc_check_length(InputFile *file) {
   if (header->rows > integers - HEADER_INTEGERS) return refuse_claim(file, header->rows, "rows");
 
   // A 32-bit build writes its largest integer for any count beyond it. The rows tell the truth.
-  if (header->index_bytes == 4 && header->entries == INT32_MAX && integers > INT32_MAX) {
+  const bool may_be_capped = header->index_bytes == 4 && header->entries == INT32_MAX;
+  if (may_be_capped && integers > INT32_MAX) {
     int64_t counted = 0;
     header->entries = integers; // a bound for the counting
     if (!petsc_count_entries(file, 0, header->rows, NULL, &counted)) return false;

@@ -137,7 +137,12 @@ static bool sum_duplicates(StoredRows *rows, const InputFile *file) {
     while (from < end) {
       const GlobalIndex column = rows->column[from];
       double sum = rows->value[from];
-      for (from++; from < end && rows->column[from] == column; from++) sum += rows->value[from];
+      from++;
+      while (from < end && rows->column[from] == column) {
+        sum += rows->value[from];
+        from++;
+      }
+
       if (!isfinite(sum))
         return input_refuse(file, NO_LINE,
                             "the duplicates of entry (%" PRId64 ", %" PRId64 ") overflow FP64",

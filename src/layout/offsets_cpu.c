@@ -137,12 +137,15 @@ static int cost_of(Candidate candidate) {
   return arrangement.cost;
 }
 
-// A bit for each row at which a diagonal of more than a stray entry or two begins or has ended.
+// So few entries on a diagonal are strays, and no sign that the slice's pattern changes.
+enum { MOST_STRAY_ENTRIES = 2 };
+
+// A bit for each row at which a diagonal begins or has ended.
 static uint64_t diagonal_edges(const SliceDiagonals *slice) {
   uint64_t edges = 0;
   for (int at = 0; at < slice->count; at++) {
     const uint32_t lanes = slice->lanes[at];
-    if (count_lanes(lanes) <= 2) continue;
+    if (count_lanes(lanes) <= MOST_STRAY_ENTRIES) continue;
 
     const int first = __builtin_ctz(lanes);
     const int end = SLICE_ROWS - __builtin_clz(lanes);
@@ -248,8 +251,9 @@ static int take_places(const OpenRun *open, Writer *writer, Place place[MOST_PLA
 }
 
 static void put_entry(const Place *place, int lane, double value) {
-  const unsigned at = (unsigned)(lane ^ place->swap);
-  place->value[at / LANE_STEP * place->step_values + at % LANE_STEP] = value;
+  const unsigned at = (unsigned)(lane ^ place->swap); // flipping the low bit swaps within a pair
+  const unsigned step = at / LANE_STEP;
+  place->value[step * place->step_values + at % LANE_STEP] = value;
 }
 
 // Searches for the place of each entry in the run's row r. An entry is left over if the run has no
@@ -279,10 +283,12 @@ static void deal_entries(const OpenRun *open, const Chunk *chunk, Writer *writer
   const int rows = open->run.rows;
   const int64_t *start = chunk->rows.start + open->first;
   const double *value = chunk->rows.value;
-  const bool complete = open->covered == start[rows] - start[0];
+  const bool all_on_diagonals = open->covered == start[rows] - start[0];
 
   for (int r = 0; r < rows; r++) {
-    const bool all_fit = complete && r >= GROUP_REACH && r + GROUP_REACH < rows;
+    // Near either end of the run, a skewed lane may fall outside it.
+    const bool is_clear_of_ends = r >= GROUP_REACH && r + GROUP_REACH < rows;
+    const bool all_fit = all_on_diagonals && is_clear_of_ends;
     if (all_fit && !writer->filling) continue;
 
     if (all_fit && start[r + 1] - start[r] == places) { // an entry on each diagonal, so no search
@@ -307,7 +313,9 @@ static int rereaders(const OpenRun *open, const Chunk *chunk, int threads) {
     const int64_t threads_ahead = last / share_rows - first / share_rows;
     reached |= UINT64_C(1) << min64(threads_ahead, FARTHEST_COUNTED);
   }
-  return __builtin_popcountll(reached >> 1);
+
+  const uint64_t other_threads = reached >> 1;
+  return __builtin_popcountll(other_threads);
 }
 
 static void write_run(const OpenRun *open, const Chunk *chunk, Writer *writer) {

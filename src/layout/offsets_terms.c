@@ -76,10 +76,12 @@ static int64_t mirrored_diagonal(const Offsets *offsets, int64_t row, LocalIndex
   const int64_t column = row + offset;
   if (column < 0) return NO_DIAGONAL;
 
-  const int64_t *start = offsets->start + column / SLICE_ROWS;
+  const int64_t slice = column / SLICE_ROWS;
+  const LocalIndex *stored = offsets->offset + offsets->start[slice];
+  const size_t count = (size_t)(offsets->start[slice + 1] - offsets->start[slice]);
+
   const LocalIndex wanted = -offset;
-  const LocalIndex *found = bsearch(&wanted, offsets->offset + start[0],
-                                    (size_t)(start[1] - start[0]), sizeof wanted, ascending_int32);
+  const LocalIndex *found = bsearch(&wanted, stored, count, sizeof wanted, ascending_int32);
   return found ? found - offsets->offset : NO_DIAGONAL;
 }
 
@@ -98,6 +100,7 @@ static MirrorTerm locate_mirror(const Offsets *offsets, LocalIndex slice, LocalI
   return term;
 }
 
+// Whether a slice's mirror images are too many, or their values lie too far back, to be its terms.
 static bool is_crowded(const Offsets *offsets, const Mirrors *mirrors, LocalIndex slice) {
   if (mirrors->count[slice] == 0) return false;
   if (mirrors->count[slice] > MOST_MIRRORS) return true;
@@ -157,8 +160,8 @@ static int32_t share_batches(TermLists *lists, int32_t *remembered, int count) {
   const size_t bytes = sizeof *fresh * (size_t)count;
   int32_t *earlier = &remembered[fingerprint_add(0, fresh, bytes) % REMEMBERED_LISTS];
 
-  if (*earlier + count <= lists->batch_count &&
-      memcmp(lists->batch + *earlier, fresh, bytes) == 0) {
+  const bool is_among_kept = *earlier + count <= lists->batch_count;
+  if (is_among_kept && memcmp(lists->batch + *earlier, fresh, bytes) == 0) {
     memset(fresh, 0, bytes);
     return *earlier;
   }

@@ -76,7 +76,8 @@ static double share_of_cores(void) {
   return share;
 }
 
-// So is each cache. A thread that may move among caches still uses one at a time.
+// In bytes. Each cache is divided among the ranks that may use it. A thread that may move among
+// caches still uses one at a time.
 static double share_of_caches(const cpu_set_t *cpus, int threads) {
   const cpu_set_t caches = caches_of(cpus);
   double claims[CPU_SETSIZE];
@@ -141,11 +142,15 @@ static Crowding find_crowding(const cpu_set_t *own, int threads) {
   MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, slots * (int)sizeof *all, MPI_BYTE, node->comm);
 
   bool must_share = false;
-  for (int i = 0; i < threads && !must_share; i++) must_share = is_overfull(&own[i], all, count);
+  for (int i = 0; i < threads; i++) {
+    must_share = is_overfull(&own[i], all, count);
+    if (must_share) break;
+  }
 
   // Sets that only overlap can be too few together, and then no rank is more to blame than another.
   const cpu_set_t anywhere = union_of(all, count);
-  if (comm_max(node, must_share) == 0) must_share = is_overfull(&anywhere, all, count);
+  const bool some_rank_must_share = comm_max(node, must_share) != 0;
+  if (!some_rank_must_share) must_share = is_overfull(&anywhere, all, count);
 
   memory_release(all);
   return (Crowding){.must_share = must_share, .reached = CPU_COUNT(&anywhere)};

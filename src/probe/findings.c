@@ -57,7 +57,7 @@ static Finding *add_finding(Findings *findings, const char *kind, const ProbeRow
   return finding;
 }
 
-// What a rate of the row, which is that of its median sample, was in its best.
+// A row's rates are those of its median sample. This scales one to the row's best sample.
 static double at_best(const ProbeRow *row, double rate) { return rate * row->time / row->best; }
 
 // Cliffs.
@@ -89,6 +89,7 @@ static const ProbeRow *recovery_after(Series series, int top) {
   return NULL;
 }
 
+// A rate of three digits or more is precise enough without decimals.
 static int decimals_for(double mb_per_s) { return mb_per_s < 100 ? 2 : 0; }
 
 static void add_cliff(Findings *findings, const HaloProfile *halo, Series series, int index) {

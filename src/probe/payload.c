@@ -5,6 +5,9 @@
 
 enum { WORD = sizeof(uint64_t) };
 
+// The terms of a sum are small enough for a double to hold their total over all ranks exactly.
+enum { BASE_BITS = 20, STEEPEST_SLOPE = 256 };
+
 // The bits at byte `at` of a message are mix64(key + at).
 static uint64_t slot_key(const Trial *trial, int rank, int slot) {
   const uint64_t rank_and_slot = ((uint64_t)rank << 32) | (uint64_t)slot;
@@ -15,8 +18,8 @@ static uint64_t slot_key(const Trial *trial, int rank, int slot) {
 // makes the sum cheap to predict however many ranks there are. Both are small whole numbers, so any
 // order of adding gives the same. Returns the word that holds the sum of so many ranks' terms.
 static uint64_t sum_of_terms(uint64_t bits, double ranks, double sum_of_ranks) {
-  const double base = (double)(bits >> 44);
-  const double slope = (double)(1 + bits % 256);
+  const double base = (double)(bits >> (64 - BASE_BITS));
+  const double slope = (double)(1 + bits % STEEPEST_SLOPE);
   const double sum = ranks * base + sum_of_ranks * slope;
 
   uint64_t word;
@@ -33,7 +36,7 @@ static void fill_slot(const Trial *trial, int slot) {
 
   for (size_t at = 0; at < bytes; at += WORD) {
     uint64_t word = mix64(key + at);
-    if (summed) word = sum_of_terms(word, 1, rank);
+    if (summed) word = sum_of_terms(word, /*ranks=*/1, /*sum_of_ranks=*/rank);
 
     // With a constant length, the copy of a whole word is a single store.
     if (at + WORD <= bytes)
@@ -46,7 +49,7 @@ static void fill_slot(const Trial *trial, int slot) {
 void payload_prepare(Trial *trial) {
   for (int slot = 0; slot < trial->flow.sends; slot++) fill_slot(trial, slot);
 
-  // With a device, the payload must come from there, or not at all.
+  // The host's copy is wiped, so that a transfer which wrongly reads it fails the check.
   if (trial->send.device) {
     const size_t bytes = trial->flow.sends * (size_t)trial->bytes;
     buffer_copy(&trial->send, COPY_TO_DEVICE, 0, bytes);

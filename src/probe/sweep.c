@@ -24,7 +24,7 @@ static bool mpi_can_run(const Probe *probe, Route route) {
   return true;
 }
 
-// It is the same on every route.
+// A pattern's flow is the same on every route, so the host's will do.
 static Flow flow_of(ProbeRun *run, const Pattern *pattern) {
   return trial_describe(&run->result, pattern, HOST_ROUTE).flow;
 }
@@ -96,7 +96,7 @@ static void create_buffers(Trial *trial, const Backend *backend, size_t largest)
   trial->receive =
       buffer_create(backend, route.receive_on_device, route.transport, received, on_page);
 
-  // Nothing is timed on a page's first use, or can match a payload by chance of what it held.
+  // Clearing the buffer keeps page faults out of the times, and stale data from passing the check.
   memset(trial->receive.host, 0, received);
   buffer_copy(&trial->receive, COPY_TO_DEVICE, 0, received);
 
@@ -124,7 +124,8 @@ static bool measure(ProbeRun *run, const Pattern *pattern, Route route, const Si
   return passed;
 }
 
-// Of the streaming pattern's rows only the message rates are kept, in the rows of the other.
+// Measures a pattern and its streaming form. The streaming form gets no rows of its own: its
+// message rates are copied into the pattern's rows.
 static bool measure_beside_streaming(ProbeRun *run, const Pattern *pattern, Route route,
                                      const SizeList *sizes) {
   const int first_row = run->result.row_count;

@@ -26,7 +26,8 @@ static void solve_baseline(Solver *s) {
   vec_zero(s, x);       // x = 0
   vec_copy(s, r, s->b); // r = b - A x
 
-  for (bool first = true;; first = false) {
+  bool first = true;
+  while (true) {
     if (norm_type == NORM_UNPRECONDITIONED && norm_ends_solve(s, SUM_RR, r)) break;
     precondition(s, z, r); // (1) z = r / d
     if (norm_type == NORM_PRECONDITIONED && norm_ends_solve(s, SUM_ZZ, z)) break;
@@ -42,6 +43,7 @@ static void solve_baseline(Solver *s) {
 
     vec_axpy(s, x, scalars->alpha, p);   // (6) x = x + alpha p
     vec_axpy(s, r, -scalars->alpha, ap); // (7) r = r - alpha Ap
+    first = false;
   }
 }
 

@@ -7,7 +7,8 @@
 
 // One reduction gives the norm, beta and alpha.
 static void reduce_all(Solver *s) {
-  reduction_run(&s->reduction, 0, SUMS_TO_CURVATURE, STEP_NORM | STEP_BETA | STEP_ALPHA_RECURRED);
+  reduction_run(&s->reduction, /*first=*/0, SUMS_TO_CURVATURE,
+                STEP_NORM | STEP_BETA | STEP_ALPHA_RECURRED);
 }
 
 static void solve_baseline(Solver *s) {
@@ -22,7 +23,8 @@ static void solve_baseline(Solver *s) {
   vec_zero(s, x);       // x = 0
   vec_copy(s, r, s->b); // r = b - A x
 
-  for (bool first = true;; first = false) {
+  bool first = true;
+  while (true) {
     precondition(s, z, r);    // z = r / d
     multiply(s, az, z, NULL); // Az = A z
 
@@ -35,6 +37,7 @@ static void solve_baseline(Solver *s) {
     vec_aypx(s, ap, scalars->beta, az, first); // Ap = Az + beta Ap
     vec_axpy(s, x, scalars->alpha, p);         // x = x + alpha p
     vec_axpy(s, r, -scalars->alpha, ap);       // r = r - alpha Ap
+    first = false;
   }
 }
 

@@ -5,11 +5,13 @@ bool has_stopped(Solver *solver) {
   reduction_fetch(&solver->reduction);
   const Scalars *scalars = scalars_of(solver);
 
-  for (; solver->norms_seen < scalars->norms; solver->norms_seen++) {
+  // Pass on the norms that have arrived since the last call.
+  while (solver->norms_seen < scalars->norms) {
     const int iteration = solver->norms_seen;
     const double norm = scalars->recent[iteration % RECENT_NORMS];
     if (iteration < HISTORY_LIMIT) solver->history[iteration] = norm;
     if (solver->monitor) solver->monitor(iteration, norm);
+    solver->norms_seen++;
   }
 
   return scalars->reason != REASON_ITERATING && scalars->reason != REASON_PAUSED;

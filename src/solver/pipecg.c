@@ -1,12 +1,15 @@
 // Pipelined CG (Ghysels and Vanroose): the one reduction of an iteration travels during its
-// product. For that the product must not need alpha or beta, so it is A m with m = Az / d. All else
-// is kept by recurrence, q = Ap / d included, and rounding errors grow faster than in the other
-// variants.
+// product. So the product must not need alpha or beta. With d for the preconditioner's diagonal,
+// the vector that is multiplied is m = Az / d.
+//
+// The other vectors, q = Ap / d among them, are kept by recurrence. That makes rounding errors grow
+// faster than in the other variants.
 #include "solver/batches.h"
 #include "solver/operations.h"
 
 static const unsigned ALL_STEPS = STEP_NORM | STEP_BETA | STEP_ALPHA_RECURRED;
 
+// The places of the work vectors, and last their number. AQ holds A q, and so on.
 enum { P, Z, Q, M, AQ, AM, TUNED_VECTORS };
 // The tuned tier recovers these from z, q and m, by multiplying with d.
 enum { R = TUNED_VECTORS, AP, AZ, BASELINE_VECTORS };
@@ -20,7 +23,8 @@ static void solve_baseline(Solver *s) {
   precondition(s, v[Z], v[R]);    // z = r / d
   multiply(s, v[AZ], v[Z], NULL); // Az = A z
 
-  for (bool first = true;; first = false) {
+  bool first = true;
+  while (true) {
     residual_dots_local(s, v[R], v[Z]);
     vec_dot_local(s, SUM_CURVATURE, v[Z], v[AZ]);
 
@@ -39,6 +43,7 @@ static void solve_baseline(Solver *s) {
     vec_axpy(s, v[Z], -scalars->alpha, v[Q]);   // z = z - alpha q
     vec_axpy(s, v[AZ], -scalars->alpha, v[AQ]); // Az = Az - alpha Aq
     vec_axpy(s, v[R], -scalars->alpha, v[AP]);  // r = r - alpha Ap
+    first = false;
   }
 }
 

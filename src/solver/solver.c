@@ -36,9 +36,10 @@ Demand solver_demand(const Options *options, const Backend *backend) {
   if (inverts_diagonal(options)) allocated += 1;
 
   int moved = method->moved_vectors;
-  if (jacobi) moved += 1;
-  // The baseline reads a vector for its norm, and a sweep in two kernels reads p and z twice.
+  if (jacobi) moved += 1; // the diagonal
+  // The baseline reads one more vector for any norm but the natural one.
   if (options->tier == TIER_BASELINE && options->ksp_norm_type != NORM_NATURAL) moved += 1;
+  // A sweep that takes two kernels reads p and z twice.
   if (one_sweep && !backend->fuses_direction) moved += 2;
 
   return (Demand){.later_vectors = allocated,

@@ -19,8 +19,11 @@ typedef struct {
 
 typedef struct {
   const char *name;
-  Method baseline, tuned;
-  double idle_below; // see Scalars
+  Method baseline;
+  Method tuned;
+  // A solve of fixed length idles once its norm is below this share of the first, where rounding
+  // would break this variant's recurrences.
+  double idle_below;
 } Variant;
 
 // How the tuned tier queues iterations ahead of a device; see batches.h.

@@ -58,8 +58,9 @@ static uint64_t pci_number(const char *text) {
   return number;
 }
 
-// The two dies of an MI250X are joined at 200 GB/s, and those of different modules at 100 or less.
-// AMD SMI has a socket for each die. Returns NULL if the other is not to be seen.
+// Finds the other die of the same MI250X module, or NULL if this process cannot see it. AMD SMI
+// gives each die a socket of its own, so only the link tells: the dies of one module are joined at
+// 200 GB/s, and those of different modules at 100 or less.
 static void *other_die_of(void *die) {
   enum { MOST_SOCKETS = 64, MODULE_MB_PER_S = 200000 };
 

@@ -54,6 +54,7 @@ template <int SUMS> struct OffsetsSliceLoop : Sweep {
   }
 
   // A mirror image comes from two slices: one for the lanes below `split`, and one for the rest.
+  // `low` and `high` locate their values, and are 0 where that slice stores no such diagonal.
   KERNEL_FUNCTION void add_mirror(double *sum, const double *slice_values, const double *slice_x,
                                   MirrorTerm mirror) {
     const double *from_x = slice_x + mirror.offset;

@@ -23,6 +23,7 @@ STOP_SIGNALS = [
 # A shell reports death by a signal as this plus the signal's number.
 SIGNAL_STATUS_BASE = 128
 BAD_INPUT_STATUS = 2
+LONGEST_EXCERPT = 200  # letters of a text that a message quotes; the text may be a whole page
 
 # As in halocg's own output, so that the texts line up under each other.
 LABEL_WIDTH = 15
@@ -107,7 +108,8 @@ def status_of(main: Callable[[], int]) -> int:
             raise BadInput("standard output is closed; send it to /dev/null instead")
         return main()
     except UnicodeEncodeError as error:
-        cause = f"this locale cannot spell {error.object!a:.200}; set LC_ALL=C.UTF-8"
+        excerpt = ascii(error.object)[:LONGEST_EXCERPT]
+        cause = f"this locale cannot spell {excerpt}; set LC_ALL=C.UTF-8"
     except (BadInput, OSError) as error:
         cause = printable(error)
 

@@ -154,12 +154,12 @@ def add_terms_options(parser: Parser) -> None:
 def terms_from(arguments: argparse.Namespace) -> Terms:
     own_inputs = [inputs.load(name) for name in arguments.input]
     return Terms(
-        arguments.reference,
-        arguments.weight,
-        arguments.seed,
-        own_inputs,
-        standard_from(arguments),
-        arguments.price,
-        arguments.min_nodes,
-        arguments.frozen_hash,
+        reference=arguments.reference,
+        weights=arguments.weight,
+        seed=arguments.seed,
+        inputs=own_inputs,
+        standard=standard_from(arguments),
+        prices=arguments.price,
+        nodes=arguments.min_nodes,
+        frozen_hash=arguments.frozen_hash,
     )

@@ -111,7 +111,7 @@ class Network:
         self, work: Workload, memory_seconds: float, scales: Scales = AS_MEASURED
     ) -> Dict[str, float]:
         """The seconds of a step's communication that its computation does not hide."""
-        product = work.hiding * memory_seconds
+        product = work.overlap_share * memory_seconds
         halo = self.halo_seconds(work, scales)
         sums = self.reduction_seconds(work, scales)
         if work.pipelined:  # its sum travels during the product and the halo

@@ -27,6 +27,7 @@ def jobs_of(old: Runs, new: Runs) -> Tuple[Jobs, Jobs]:
     if all(len(tuned_versions(side)) <= 1 for side in sides):
         ignoring.append("version")
 
+    # The layout tells runs apart if ignoring it would merge some of a side's jobs.
     any_layout = [*ignoring, "format"]
     if all(len(jobs_in(side, any_layout)) == len(jobs_in(side, ignoring)) for side in sides):
         ignoring = any_layout

@@ -28,7 +28,7 @@ class Workload(NamedTuple):
     on_node_bytes: float
     off_node_bytes: float
     reductions: float  # per step
-    hiding: float  # the share of the memory's time in which the halo travels
+    overlap_share: float  # of a step's time on memory traffic, during which the halo can travel
     pipelined: bool
 
 
@@ -56,7 +56,8 @@ def steps_of(run: Result) -> int:
 def bytes_per_rank(run: Result, steps: int, ranks: int) -> float:
     """The memory traffic of a step: of a plan's fullest rank, or of a run's average one."""
     if run.mode != "dry_run":
-        return 1e9 * need(run, "rates.gb_per_s") * need(run, "seconds.median") / steps / ranks
+        sample_bytes = 1e9 * need(run, "rates.gb_per_s") * need(run, "seconds.median")
+        return sample_bytes / steps / ranks
 
     rows = need(run, "problem.rows")
     start_bytes = 0.0
@@ -80,7 +81,7 @@ def reductions_per_step(run: Result, steps: int) -> float:
     return per_iteration * (steps + 1) / steps
 
 
-def hiding_share(run: Result) -> float:
+def overlap_share(run: Result) -> float:
     if run.get("config.overlap") == "off":
         return 0
     if run.get("config.matmult"):
@@ -107,6 +108,6 @@ def workload_of(run: Result) -> Workload:
         on_node_bytes=(halo_bytes - off_node_bytes) / nodes,
         off_node_bytes=run.get("plan.max_node_off_node_bytes", off_node_bytes / nodes),
         reductions=reductions_per_step(run, steps),
-        hiding=hiding_share(run),
+        overlap_share=overlap_share(run),
         pipelined=is_pipelined(run),
     )

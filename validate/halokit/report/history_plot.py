@@ -19,7 +19,7 @@ MARKED = (
     "version", "commit", "compiler", "flags", "mpi", "kernel", "processor", "device", "-format",
 )  # fmt: skip
 MOST_MARKS = 6
-DATES = 3  # as many as fit a phone
+DATES = 3  # labels on the axis: as many as fit a phone's screen
 MARGIN = 0.04  # of the scale, beyond the usual runs
 TIME_OF_DAY = slice(len("YYYY-MM-DDT"), len("YYYY-MM-DDTHH:MM:SS"))
 
@@ -33,6 +33,11 @@ def changes_of_circumstance(runs: Runs) -> List[Tuple[int, str]]:
         if keys:
             changes.append((at, "new " + ", ".join(keys).replace("-", "")))
     return changes
+
+
+def just_before(place: int) -> float:
+    """Runs are drawn at 0, 1, 2 and so on. This is half way back to the previous run."""
+    return place - 0.5
 
 
 def draw_runs(axes: Any, foms: List[float], low: float, high: float) -> None:
@@ -58,7 +63,7 @@ def draw_fit(axes: Any, fit: Fit, first_fom: float) -> None:
 def mark_changes(axes: Any, trend: Trend, heights: List[float]) -> None:
     """Shades a standing loss, rings each lone run, and rules a line before each step or drift."""
     if trend.loss:
-        start, end = trend.loss.since - 0.5, len(heights) - 0.5
+        start, end = just_before(trend.loss.since), just_before(len(heights))
         axes.axvspan(start, end, color=RED, alpha=0.12, linewidth=0, label="standing loss")
 
     for change in trend.changes:
@@ -66,13 +71,14 @@ def mark_changes(axes: Any, trend: Trend, heights: List[float]) -> None:
             ring = {"facecolors": "none", "edgecolors": RED if change.size.centre < 0 else GREY}
             axes.scatter(change.first, heights[change.first], s=130, clip_on=False, **ring)
         else:
-            axes.axvline(change.first - 0.5, color=GREY, linewidth=0.8, linestyle="--")
+            axes.axvline(just_before(change.first), color=GREY, linewidth=0.8, linestyle="--")
 
 
 def mark_circumstances(axes: Any, runs: Runs, top: float) -> None:
     for at, what in changes_of_circumstance(runs)[-MOST_MARKS:]:
-        axes.annotate(plain(what), (at - 0.5, top), rotation=90, va="top", ha="right", color=GREY)
-        axes.axvline(at - 0.5, color=GREY, linewidth=0.5)
+        place = just_before(at)
+        axes.annotate(plain(what), (place, top), rotation=90, va="top", ha="right", color=GREY)
+        axes.axvline(place, color=GREY, linewidth=0.5)
 
 
 def mark_bad_runs(axes: Any, trend: Trend, heights: List[float], bottom: float) -> None:
@@ -80,7 +86,7 @@ def mark_bad_runs(axes: Any, trend: Trend, heights: List[float], bottom: float) 
     look = {"color": RED, "clip_on": False}
     if trend.failed:
         dates = [run.get("date") for run in trend.runs]
-        places = [bisect.bisect(dates, run.get("date")) - 0.5 for run in trend.failed]
+        places = [just_before(bisect.bisect(dates, run.get("date"))) for run in trend.failed]
         axes.plot(places, [bottom] * len(places), "x", label="failed run", **look)
 
     if trend.recurring:
@@ -90,6 +96,7 @@ def mark_bad_runs(axes: Any, trend: Trend, heights: List[float], bottom: float) 
 
 def label_dates(axes: Any, runs: Runs) -> None:
     """With days, or with times if all the runs are of one day."""
+    # A tick in the middle of each of DATES equal parts of the axis.
     ticks = sorted({int(len(runs) * (tick + 0.5) / DATES) for tick in range(DATES)})
     if day_of(runs[0]) == day_of(runs[-1]):
         labels = [runs[tick].get("date")[TIME_OF_DAY] for tick in ticks]
@@ -118,6 +125,6 @@ def history(trend: Trend) -> Chart:
     mark_bad_runs(axes, trend, heights, low)
 
     label_dates(axes, trend.runs)
-    axes.set(xlim=(-0.5, len(foms) - 0.5), ylim=(low, high))
+    axes.set(xlim=(just_before(0), just_before(len(foms))), ylim=(low, high))
     axes.yaxis.set_major_formatter(EngFormatter())
     return Chart(axes, trend.title, [trend.verdict().capitalize(), *trend.account])

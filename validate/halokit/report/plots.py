@@ -32,6 +32,15 @@ BARS_HEIGHT = 0.8  # the share of an event's row that its bars fill
 INTENSITIES = (0.04, 0.6)  # flops per byte, a range that holds every kernel of CG
 MOST_VECTOR_POINTS = 500  # more are drawn as a bitmap, which keeps the page small
 
+# An event's bar is thick enough to see, unless the chart would then be taller than a page.
+INCHES_A_BAR = 0.14
+MOST_INCHES = 10
+# A kernel's dot is always visible, and grows with its share of the time. In square points.
+LEAST_DOT_AREA = 12
+DOT_AREA_OF_ALL_TIME = 120
+MARKERS_A_CURVE = 10  # enough to tell curves apart without colour
+FOM_MARGIN = 0.05  # keeps the slowest and the fastest copy off the chart's edges
+
 LabelledPoint = Tuple[float, float, str, str]  # x, y, text and colour
 
 
@@ -64,8 +73,9 @@ def events_chart(title: str, runs: Runs) -> Chart:
     """A row for each event, with a bar for each setup."""
     setups = {name: event_parts(series) for name, series in sorted(by_setup(runs).items())}
     names = longest_events(setups)
-    inches = 0.14 * len(names) * len(setups)
-    axes = new_axes("Seconds on the slowest rank", "", min(max(USUAL_HEIGHT, inches), 10))
+    inches = INCHES_A_BAR * len(names) * len(setups)
+    height = min(max(USUAL_HEIGHT, inches), MOST_INCHES)
+    axes = new_axes("Seconds on the slowest rank", "", height)
 
     for index, (setup, parts) in enumerate(setups.items()):
         offset = BARS_HEIGHT * (index + 0.5) / len(setups)
@@ -145,7 +155,7 @@ def roofline_chart(title: str, runs: Runs) -> Chart:
 
     longest = sorted(points)[-MOST_LABELS:]
     for time_share, (x, y, _, colour) in longest:
-        axes.scatter(x, y, s=12 + 120 * time_share, color=colour)
+        axes.scatter(x, y, s=LEAST_DOT_AREA + DOT_AREA_OF_ALL_TIME * time_share, color=colour)
 
     mark_logarithmic(axes.xaxis)
     mark_logarithmic(axes.yaxis)
@@ -184,8 +194,9 @@ def convergence(runs: Runs) -> Iterator[Chart]:
     axes = new_axes("Iteration", "Residual norm over the first")
     for index, (label, series) in enumerate(grouped(solved, convergence_label).items()):
         norms = max((run.get("solve.residual_history") for run in series), key=len)
-        relative = [norm / norms[0] or math.nan for norm in norms]  # zero has no logarithm
-        look = {**style(index), "markevery": max(1, len(norms) // 10)}
+        shares = [norm / norms[0] for norm in norms]
+        relative = [math.nan if share == 0 else share for share in shares]  # zero has no logarithm
+        look = {**style(index), "markevery": max(1, len(norms) // MARKERS_A_CURVE)}
         axes.semilogy(relative, label=plain(label), **look)
 
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -205,7 +216,7 @@ def nodes(runs: Runs) -> Iterator[Chart]:
 
         axes = new_axes("Copies, slowest first", f"FOM ({run.get('fom.unit')})")
         axes.scatter(places, foms, s=16, c=colours, rasterized=len(copies) > MOST_VECTOR_POINTS)
-        axes.set_ylim(0.95 * foms[0], 1.05 * foms[-1])
+        axes.set_ylim((1 - FOM_MARGIN) * foms[0], (1 + FOM_MARGIN) * foms[-1])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(EngFormatter())
 

@@ -33,7 +33,10 @@ def dips(speeds: Sequence[float], threshold: float) -> List[int]:
     depths = [depth_at(logs, place) for place in range(len(logs))]
 
     # A run is usual if it is within the threshold, or half as deep as the deepest few.
-    cut = max(-math.log1p(-threshold), sorted(depths)[-LEAST_EPISODES] / 2)
+    depth_of_threshold = -math.log1p(-threshold)
+    depth_of_deepest_few = sorted(depths)[-LEAST_EPISODES]
+    cut = max(depth_of_threshold, depth_of_deepest_few / 2)
+
     usual = [log for log, depth in zip(logs, depths) if depth <= cut]
     jumps = [abs(earlier - later) for earlier, later in zip(usual, usual[1:])]
     if not jumps:

@@ -61,11 +61,13 @@ class Halocg(MakefilePackage, CudaPackage, ROCmPackage):
         # Spack's compiler wrapper adds these too, but the result file would not know.
         settings.append(f"ARCH_FLAGS={microarchitecture_flags(spec, 'c')}")
         settings.append(f"OPENMP_FLAGS={self.compiler.openmp_flag}")
+
         if spec.satisfies("+cuda"):
             settings += ["CUDA=1", f"NVCC={spec['cuda'].prefix.bin.nvcc}"]
             settings.append("CUDA_ARCH=" + " ".join(spec.variants["cuda_arch"].value))
         if spec.satisfies("+nccl"):
             settings += ["NCCL=1", f"NCCL_ROOT={spec['nccl'].prefix}"]
+
         if spec.satisfies("+rocm"):
             sparse = spec["hipsparse"].prefix
             settings += ["HIP=1", f"HIPCC={spec['hip'].hipcc}", f"ROCM_PATH={spec['hip'].prefix}"]
@@ -78,9 +80,16 @@ class Halocg(MakefilePackage, CudaPackage, ROCmPackage):
     def gtl_settings(self) -> List[str]:
         """GPU-aware Cray MPICH aborts without its GTL library, which its mpicc does not link."""
         spec: Any = self.spec
-        kind = "cuda" if spec.satisfies("+cuda") else "hsa" if spec.satisfies("+rocm") else None
-        if not kind or spec["mpi"].name != "cray-mpich":
+        if spec["mpi"].name != "cray-mpich":
             return []
+
+        if spec.satisfies("+cuda"):
+            kind = "cuda"
+        elif spec.satisfies("+rocm"):
+            kind = "hsa"
+        else:
+            return []
+
         # MPI is in VERSION/ofi/COMPILER/RELEASE. Nothing refers to GTL, so a linker may drop it.
         folder = os.path.normpath(f"{spec['mpi'].prefix}/../../../gtl/lib")
         return [f"LDLIBS=-L{folder} -Wl,-rpath,{folder} -Wl,--no-as-needed -lmpi_gtl_{kind}"]
