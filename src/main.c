@@ -17,6 +17,11 @@
 
 static bool is_reporter(void) { return comm_job()->rank == 0; }
 
+// Whether this rank has anything to save, or to watch for.
+static bool watches(const Options *options) {
+  return is_reporter() || options->per_node || options->stall_time > 0;
+}
+
 static void note_petsc_options(void) {
   static const char *const names[] = {"PETSC_OPTIONS", "PETSC_OPTIONS_YAML"};
   for (int i = 0; i < COUNT_OF(names); i++) {
@@ -71,26 +76,30 @@ static void run_benchmark(const Options *options, const Machine *machine) {
   static Benchmark benchmark; // too large for a stack
   Result *result = &benchmark.result;
 
-  // Build the matrix and the solver.
   Plan plan = benchmark_plan(options, machine);
+  *result = (Result){.options = options, .machine = machine, .plan = &plan};
   report_make_way(options);
+  partial_results_prepare(options, machine);
+
+  // Build the matrix and the solver. From here on a stall ends the job.
+  interrupt_watch(watches(options) ? report_interrupted : NULL, result, options->stall_time);
   benchmark_set_up(&benchmark, options, machine, &plan);
 
-  // From here on, a signal or a stall saves what has been measured.
-  const bool keeps = partial_results_prepare(options);
-  const bool watches = is_reporter() || options->per_node || options->stall_time > 0;
-  interrupt_arm(watches ? report_interrupted : NULL, result, options->stall_time);
+  // From here on a signal, too, saves what has been measured.
+  report_begin(result);
+  interrupt_catch_signals();
   progress_clear();
   if (is_reporter()) print_configuration(result);
 
   // Time the solves, and look for what is slow or wrong.
-  benchmark_sample(&benchmark, keeps ? report_so_far : NULL);
+  benchmark_sample(&benchmark, partial_results_folder() ? report_so_far : NULL);
   diagnose_samples(&benchmark);
   benchmark_conclude(&benchmark);
   diagnose_job(result);
   benchmark_complete(result);
 
   interrupt_disarm();
+  partial_results_finish_writing();
   if (is_reporter()) report_result(result);
   partial_results_remove();
   benchmark_destroy(&benchmark);
@@ -100,8 +109,11 @@ static void run_probes(const Options *options, const Machine *machine) {
   static ProbeRun run;
   probes_prepare(&run, options, machine);
   report_make_way(options);
+  partial_results_prepare(options, machine);
 
-  interrupt_arm(is_reporter() ? report_probes_interrupted : NULL, &run.result, 0);
+  interrupt_watch(watches(options) ? report_probes_interrupted : NULL, &run.result,
+                  options->stall_time);
+  interrupt_catch_signals();
   if (is_reporter()) print_probe_heading(&run.result);
 
   for (const Probe *probe = probes_run_next(&run); probe; probe = probes_run_next(&run))

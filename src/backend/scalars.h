@@ -84,8 +84,8 @@ typedef struct {
   double recent[RECENT_NORMS];
   int64_t advances; // the calls of scalars_advance that have done something
   struct {
-    uint64_t own, sum;
-  } recent_hashes[RECENT_NORMS]; // for base/trace.h
+    double own[SUM_COUNT], sum[SUM_COUNT];
+  } recent_sums[RECENT_NORMS]; // for base/trace.h
 } Scalars;
 
 KERNEL_FUNCTION double scalars_squared_norm(const Scalars *s) {
@@ -186,20 +186,13 @@ KERNEL_FUNCTION void scalars_predict(Scalars *s) {
   }
 }
 
-KERNEL_FUNCTION uint64_t scalars_hash(const double *sums, int count) {
-  uint64_t hash = 0;
-  for (int i = 0; i < count; i++) {
-    uint64_t bits = 0;
-    memcpy(&bits, &sums[i], sizeof bits);
-    hash = ((hash ^ (hash >> 32)) + bits) * 0x9e3779b97f4a7c15U;
-  }
-  return hash;
-}
-
-KERNEL_FUNCTION void scalars_record_hashes(Scalars *s, int count) {
+// Keeps the first `count` sums, and zeros for the rest.
+KERNEL_FUNCTION void scalars_record_sums(Scalars *s, int count) {
   const int64_t place = s->advances % RECENT_NORMS;
-  s->recent_hashes[place].own = scalars_hash(s->own, count);
-  s->recent_hashes[place].sum = scalars_hash(s->sum, count);
+  for (int i = 0; i < SUM_COUNT; i++) {
+    s->recent_sums[place].own[i] = i < count ? s->own[i] : 0;
+    s->recent_sums[place].sum[i] = i < count ? s->sum[i] : 0;
+  }
   s->advances++;
 }
 
@@ -207,13 +200,13 @@ KERNEL_FUNCTION void scalars_record_hashes(Scalars *s, int count) {
 KERNEL_FUNCTION void scalars_advance(Scalars *s, unsigned steps) {
   if (steps & STEP_MEASURED) {
     scalars_take_next_rz(s, s->sum[SUM_RZ]);
-    scalars_record_hashes(s,
-                          SUM_RZ + 1); // what was queued behind the pause may have cleared the rest
+    scalars_record_sums(s,
+                        SUM_RZ + 1); // what was queued behind the pause may have cleared the rest
     return;
   }
 
   if (s->reason != REASON_ITERATING) return;
-  scalars_record_hashes(s, SUM_COUNT);
+  scalars_record_sums(s, SUM_COUNT);
 
   // This comes first, since it needs the alpha and beta of the sweep that has just run.
   if (steps & STEP_PREDICT) s->back_step = s->x_rests && !s->idling ? s->alpha / s->beta : 0;

@@ -137,9 +137,12 @@ static void catch_launchers_exit(void) {
   prctl(PR_SET_PDEATHSIG, LAUNCHER_GONE);
 }
 
-void interrupt_arm(bool (*save)(void *context), void *context, double stall_seconds) {
+void interrupt_watch(bool (*save)(void *context), void *context, double stall_seconds) {
   countdown_prepare();
   if (save) start_saver(save, context, stall_seconds);
+}
+
+void interrupt_catch_signals(void) {
   catch_stop_signals(SA_RESTART);
   catch_launchers_exit();
 }

@@ -5,9 +5,11 @@
 
 #include "base/types.h"
 
-// Every rank calls this; `save` may be NULL. A signal then ends the process with STATUS_INVALID: at
-// once if `save` returns true, else once other ranks have had time to save.
-void interrupt_arm(bool (*save)(void *context), void *context, double stall_seconds);
+// Every rank calls these in turn; `save` may be NULL. After the first, a stall saves the result and
+// ends the process with STATUS_INVALID. After the second so does a signal: at once if `save`
+// returns true, else once other ranks have had time to save.
+void interrupt_watch(bool (*save)(void *context), void *context, double stall_seconds);
+void interrupt_catch_signals(void);
 
 // From here on a signal leaves the run a few seconds to finish, and breaks a wait for a pipe.
 void interrupt_disarm(void);

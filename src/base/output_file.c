@@ -43,8 +43,7 @@ static const char *split_path(char *path, const char **name) {
   return slash == path ? "/" : path;
 }
 
-// The one path, free of links, of a file that need not exist yet. Sets errno if there is none.
-static bool resolve(const char *path, char resolved[PATH_MAX]) {
+bool output_resolve(const char *path, char resolved[PATH_MAX]) {
   char next[2 * PATH_MAX];
   snprintf(next, sizeof next, "%s", path);
 
@@ -69,7 +68,7 @@ static bool resolve(const char *path, char resolved[PATH_MAX]) {
 }
 
 // The only way to read the umask is to set it.
-static mode_t permissions_of_new_file(void) {
+mode_t output_new_permissions(void) {
   const mode_t mask = umask(0);
   umask(mask);
   return 0666 & ~mask;
@@ -83,14 +82,14 @@ static bool open_draft(OutputFile *file, const char *path) {
   if (exists && access(path, W_OK) != 0) return refuse(path, errno);
 
   // Resolving the path keeps a symbolic link pointing at the new contents.
-  if (!resolve(path, file->path)) return refuse(path, errno);
+  if (!output_resolve(path, file->path)) return refuse(path, errno);
 
   const int folder_length = (int)(strrchr(file->path, '/') - file->path) + 1;
   snprintf(file->draft, sizeof file->draft, "%.*s.halocg-XXXXXX", folder_length, file->path);
   const int descriptor = mkstemp(file->draft);
   if (descriptor < 0) return refuse(path, errno);
 
-  fchmod(descriptor, exists ? existing.st_mode & 0777 : permissions_of_new_file());
+  fchmod(descriptor, exists ? existing.st_mode & 0777 : output_new_permissions());
   file->stream = fdopen(descriptor, "w");
   countdown_wait_for_disk(file->stream != NULL);
   if (!file->stream) return refuse(path, errno);
@@ -156,7 +155,8 @@ static bool replace_each_other(const char *a, const char *b) {
   // Files that do not exist yet have only their paths to go by.
   char resolved_a[PATH_MAX];
   char resolved_b[PATH_MAX];
-  return resolve(a, resolved_a) && resolve(b, resolved_b) && strcmp(resolved_a, resolved_b) == 0;
+  return output_resolve(a, resolved_a) && output_resolve(b, resolved_b) &&
+         strcmp(resolved_a, resolved_b) == 0;
 }
 
 bool output_files_check(const char *const paths[], int count, const FileIdentity inputs[],

@@ -15,6 +15,10 @@ typedef struct {
 // Devices, pipes, and a log that standard output or error goes to, must not be replaced.
 bool output_is_special(const char *path);
 
+// The one path, free of links, of a file that need not exist yet. Sets errno if there is none.
+bool output_resolve(const char *path, char resolved[PATH_MAX]);
+mode_t output_new_permissions(void);
+
 // Before any work. Raises STATUS_BAD_INPUT if an output is one of the inputs or another output, and
 // STATUS_REFUSED if it could not be written. An empty path is no output.
 bool output_files_check(const char *const paths[], int count, const FileIdentity inputs[],

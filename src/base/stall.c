@@ -13,30 +13,31 @@ enum { NAPS_PER_LIMIT = 8 };
 static const double SHORTEST_NAP_SECONDS = 0.001;
 static const double LONGEST_NAP_SECONDS = 1;
 
-static _Atomic double extension;
+// Only a process that was stopped takes this long over a nap, by a clock of whole seconds.
+enum { PAUSE_SECONDS = 3 };
+
+static _Atomic double extension, idle;
+static _Atomic unsigned pauses;
 static time_t thawed_at;
 
-// A negative time is for ever.
-static bool is_woken_within(int milliseconds, int wake_up) {
+static bool is_woken_within(double seconds, int wake_up) {
   struct pollfd request = {.fd = wake_up, .events = POLLIN};
-  return poll(&request, 1, milliseconds) > 0;
+  return poll(&request, 1, (int)(1e3 * seconds)) > 0;
 }
 
 bool stall_await(double limit, int wake_up) {
-  if (limit == 0) {
-    while (!is_woken_within(-1, wake_up)) continue;
-    return false;
-  }
-
+  if (limit == 0) limit = INFINITY;
   const double nap = fmin(fmax(limit / NAPS_PER_LIMIT, SHORTEST_NAP_SECONDS), LONGEST_NAP_SECONDS);
   unsigned last_progress = watch_progress();
-  double idle = 0;
+
   while (idle < limit + extension) {
     const time_t fell_asleep = time(NULL);
-    const bool woken = is_woken_within((int)(1e3 * nap), wake_up);
+    const bool woken = is_woken_within(nap, wake_up);
 
-    // Only a suspended process oversleeps so far. The 1 allows for a clock of whole seconds.
-    if (difftime(time(NULL), fell_asleep) > limit + 1) thawed_at = time(NULL);
+    if (difftime(time(NULL), fell_asleep) >= PAUSE_SECONDS) {
+      thawed_at = time(NULL);
+      pauses++;
+    }
     if (woken) return false;
 
     const unsigned progress = watch_progress();
@@ -46,6 +47,15 @@ bool stall_await(double limit, int wake_up) {
   return true;
 }
 
-void stall_extend_limit(double seconds) { extension = seconds; }
+// The time that the last allowance covered must not count against the next.
+void stall_extend_limit(double seconds) {
+  watch_go_on();
+  idle = 0;
+  extension = seconds;
+}
+
+double stall_idle_seconds(void) { return idle; }
+
+unsigned stall_pauses(void) { return pauses; }
 
 double stall_seconds_since_thaw(void) { return difftime(time(NULL), thawed_at); }

@@ -10,5 +10,10 @@ bool stall_await(double limit, int wake_up);
 // Lets the rank go this much longer without progress, from now on.
 void stall_extend_limit(double seconds);
 
-// Since the process was last continued after being suspended for longer than the limit.
+// For which the rank has now made no progress.
+double stall_idle_seconds(void);
+
+// How often the process has been stopped for some seconds, and the time since it was last
+// continued.
+unsigned stall_pauses(void);
 double stall_seconds_since_thaw(void);

@@ -49,3 +49,26 @@ void trace_mark(MarkKind kind, uint64_t hash) {
 void trace_values(MarkKind kind, const double *values, int64_t count) {
   if (followed) trace_mark(kind, vector_hash(values, 0, count, followed->sign));
 }
+
+void trace_sums(const double own[TRACED_SUMS], const double totals[TRACED_SUMS]) {
+  Trace *trace = followed;
+  if (!trace) return;
+
+  trace_mark(MARK_OWN_SUMS, vector_hash(own, 0, TRACED_SUMS, 1));
+  trace_mark(MARK_TOTALS, vector_hash(totals, 0, TRACED_SUMS, 1));
+  const int64_t position = trace->next - 1;
+
+  if (trace->departure == position) {
+    memcpy(trace->other_totals, totals, sizeof trace->other_totals);
+    trace->other_totals_at = position;
+  }
+  if (trace->departure != NO_DEPARTURE) return;
+
+  const int64_t step = position / MARK_KINDS;
+  while (trace->sums_count <= step) {
+    trace->sums = memory_make_room(trace->sums, trace->sums_count, sizeof *trace->sums);
+    TracedSums *kept = &trace->sums[trace->sums_count++];
+    memcpy(kept->own, own, sizeof kept->own);
+    memcpy(kept->totals, totals, sizeof kept->totals);
+  }
+}

@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "base/stall.h"
 #include "base/watch.h"
+#include "bench/silent_errors.h"
 #include "bench/timer.h"
 #include "machine/host.h"
 
@@ -81,6 +82,21 @@ static void create_solver(Benchmark *benchmark) {
   solver_create(&benchmark->solver, &system->op, benchmark->options, vectors);
 }
 
+// The set-up shows no progress for long stretches, in which other ranks wait. So it may take this
+// much longer than -stall_time: some tens of times what it should.
+static double allowance_for_set_up(const Machine *machine, const Plan *plan) {
+  // One rank may read or order the whole of a file. A device loads its libraries from a shared
+  // disk.
+  static const double STENCIL_SECONDS_PER_NONZERO = 3e-7, FILE_SECONDS_PER_NONZERO = 1e-5;
+  static const double DEVICE_SECONDS = 20;
+
+  const double nonzeros = (double)plan->nonzeros;
+  const double for_matrix = plan_has_grid(plan)
+                                ? STENCIL_SECONDS_PER_NONZERO * nonzeros / plan->ranks
+                                : FILE_SECONDS_PER_NONZERO * nonzeros;
+  return for_matrix + (machine->backend->on_device ? DEVICE_SECONDS : 0);
+}
+
 void benchmark_set_up(Benchmark *benchmark, const Options *options, const Machine *machine,
                       Plan *plan) {
   benchmark->options = options;
@@ -89,6 +105,7 @@ void benchmark_set_up(Benchmark *benchmark, const Options *options, const Machin
   SetUp *set_up = &benchmark->result.set_up;
   set_up->rows = plan->partition.rows;
   progress_phase("set-up");
+  stall_extend_limit(comm_max(comm_job(), allowance_for_set_up(machine, plan)));
   profilers_switch(machine->backend, false);
 
   EventLog log = {0};
@@ -105,6 +122,11 @@ void benchmark_set_up(Benchmark *benchmark, const Options *options, const Machin
   set_up->layout_seconds = set_up->events.max.event[EVENT_MAT_CONVERT].seconds;
   describe_system(benchmark);
   verify_product(&benchmark->system, FIRST_CHECK_FACTOR, &benchmark->result.verdict);
+
+  // Copies start together, so that what befalls them all falls in the same part of each one's run.
+  comm_barrier(comm_job());
+  set_up->finished = true;
+  stall_extend_limit(0);
 }
 
 // How much longer than this copy another may take. One that is still sampling cannot be told from
@@ -123,9 +145,8 @@ static double allowance_for_other_copies(const Result *result) {
 }
 
 // Nothing more is measured while another copy is being timed.
-static void await_copies(Result *result, KeepResult *keep) {
+static void await_copies(Result *result) {
   result->samples.finished = true;
-  if (keep) keep(result);
 
   stall_extend_limit(allowance_for_other_copies(result));
   watch_wait_for("the other copies");
@@ -146,13 +167,12 @@ Workload benchmark_workload(Benchmark *benchmark, KeepResult *keep) {
 void benchmark_sample(Benchmark *benchmark, KeepResult *keep) {
   const Options *options = benchmark->options;
   const Workload workload = benchmark_workload(benchmark, keep);
-  if (keep && options->per_node) keep(&benchmark->result);
 
   samples_warm_up(&workload);
   samples_take(&workload);
   if (options->log_view.on || options->roofline) samples_log(&workload, options->log_view.on);
 
-  if (options->per_node) await_copies(&benchmark->result, keep);
+  if (options->per_node) await_copies(&benchmark->result);
 }
 
 void benchmark_take_down(Benchmark *benchmark) {
@@ -208,6 +228,7 @@ void benchmark_complete(Result *result) {
 void benchmark_destroy(Benchmark *benchmark) {
   Result *result = &benchmark->result;
   RELEASE(result->samples.seconds, result->samples.pc_seconds, result->samples.own);
-  RELEASE(result->solve.history, result->screen.trace.marks);
-  RELEASE(result->diagnosis.copies, result->suspects.list);
+  RELEASE(result->solve.history, result->diagnosis.copies, result->suspects.list);
+  silent_errors_destroy(&result->screen, benchmark->machine->backend);
+  unjudged_destroy(&result->diagnosis.unjudged);
 }

@@ -1,7 +1,7 @@
 // The part of a result that diagnose/ writes, once the samples are taken.
 #pragma once
 
-#include "machine/machine.h"
+#include "bench/suspects.h"
 
 // Median seconds of one product's parts, each alone and both together.
 typedef struct {
@@ -20,7 +20,12 @@ typedef struct {
 
 typedef struct {
   char host[sizeof((Placement){0}.host)];
+  char processor[sizeof((Machine){0}.processor)];
+  char device[sizeof((DeviceInfo){0}.name)]; // empty on a host
   int first_rank, ranks;
+  int threads;         // of its first rank
+  double memory_bytes; // of its node
+
   double median_seconds, fom;
   bool valid, slow;
   Timeline timeline;
@@ -30,8 +35,13 @@ typedef struct {
   OverlapTimes overlap;
   bool waited_for_slow; // this rank, for another of its team
 
-  // Under -per_node, on the job's rank 0.
+  // The rest is on the job's rank 0.
+  double scatter, limit; // see FleetVerdict
+  UnjudgedList unjudged;
+
+  // Under -per_node.
   Copy *copies;
   int copy_count;
-  double copy_spread; // of the FOMs: (max - min) / mean
+  int fit_copies, suspect_copies; // the others were not judged
+  double copy_spread;             // of the FOMs: (max - min) / mean
 } Diagnosis;

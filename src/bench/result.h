@@ -21,13 +21,15 @@ typedef struct {
   int64_t messages, message_bytes, max_rank_neighbours, off_node_bytes; // of one product
   double matrix_bytes, working_set_bytes, cache_bytes;
   double seconds, layout_seconds;
+  bool finished;
   EventTotals events;
 } SetUp;
 
 // One sample, as this rank saw it.
 typedef struct {
-  double ended;   // from the start of sampling
-  double seconds; // of its own work
+  double ended;    // from the start of sampling
+  double seconds;  // of its own work
+  unsigned pauses; // of the process, up to then; see stall_pauses
 } OwnTime;
 
 // Written by samples_warm_up and samples_take.
@@ -39,7 +41,8 @@ typedef struct {
   double flops, bytes; // of one sample
 
   OwnTime *own;
-  double own_bytes; // that this rank moves in one
+  double own_bytes;          // that this rank moves in one
+  double own_boundary_bytes; // and in the off-diagonal pass of one product
 
   // This rank's until the run is concluded, and then the job's.
   CpuTime cpu_time;
@@ -56,11 +59,21 @@ typedef struct {
   bool repeatable; // every solve gave the same norms, bit for bit
 } CheckedSolve;
 
+// Under -matmult every product overwrites the last, so some are looked at on the way.
+typedef struct {
+  int64_t stride;   // one product in so many
+  int64_t products; // so far, over all samples
+  int count;        // of the looks in this sample
+  double *norms;    // y.y at each, in pinned memory
+  int64_t *steps;   // of the trace
+} ProductLooks;
+
 // Written by silent_errors.c.
 typedef struct {
   bool on;
   bool sums_vary; // MPI was seen to add in varying order
   Trace trace;
+  ProductLooks looks;
 } Screen;
 
 // Written by samples_log.

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/notes.h"
 #include "base/progress.h"
+#include "base/stall.h"
 #include "base/watch.h"
 #include "bench/silent_errors.h"
 #include "bench/timer.h"
@@ -58,7 +59,10 @@ static Sample run_once(const Workload *workload, int64_t products) {
     solver_solve(solver);
   } else {
     const Product product = {.x = system->x, .y = system->y};
-    for (int64_t i = 0; i < products; i++) operator_multiply(&system->op, &product);
+    for (int64_t i = 0; i < products; i++) {
+      operator_multiply(&system->op, &product);
+      silent_errors_after_product(&workload->result->screen, system);
+    }
   }
   const double seconds = timer_lap(backend, started);
 
@@ -130,7 +134,7 @@ void samples_warm_up(const Workload *workload) {
   Result *result = workload->result;
   Solver *solver = workload->solver;
   progress_phase("warm-up");
-  silent_errors_prepare(result);
+  silent_errors_prepare(result, workload->system);
   if (solver) {
     const bool prints_norms = workload->options->ksp_monitor && comm_job()->rank == 0;
     solver->monitor = prints_norms ? print_norm : progress_iteration;
@@ -167,8 +171,10 @@ static double record(const Workload *workload, Sample sample, double ended) {
   samples->own = memory_make_room(samples->own, at, sizeof(OwnTime));
   samples->seconds[at] = seconds;
   samples->pc_seconds[at] = pc_seconds;
-  samples->own[at] = (OwnTime){.ended = ended, .seconds = sample.own_seconds};
+  samples->own[at] =
+      (OwnTime){.ended = ended, .seconds = sample.own_seconds, .pauses = stall_pauses()};
   samples->own_bytes = sample.bytes;
+  samples->own_boundary_bytes = workload->system->op.off_diagonal_cost.moved_bytes;
   samples->count++;
   interrupt_unlock();
   return seconds;
@@ -273,7 +279,7 @@ static void examine_sample(const Workload *workload, bool is_last) {
   }
   if (!repeats || is_last) verify_last_run(workload);
 
-  silent_errors_examine_sample(result);
+  silent_errors_examine_sample(result, &workload->system->op);
 
   const bool coupled = comm_team()->size > 1 && !workload->options->per_node;
   if (coupled && workload->machine->backend->on_device)
@@ -296,10 +302,21 @@ static void show_progress(const Workload *workload, double filled) {
     progress_phase("sample %" PRId64 " of %" PRId64, number, options->repeat);
 }
 
-// The result is kept each time the run has grown by a quarter, within these bounds.
-static double next_time_to_keep(double elapsed) {
+// When the result is next to be kept, in seconds of sampling.
+static double next_time_to_keep(const Workload *workload, double elapsed) {
+  // A coupled run has one file, which is renewed each time the run has grown by a quarter.
   static const double SHORTEST_GAP = 0.5, LONGEST_GAP = 60;
-  return elapsed + fmin(fmax(elapsed / 4, SHORTEST_GAP), LONGEST_GAP);
+  const Options *options = workload->options;
+  if (!options->per_node) return elapsed + fmin(fmax(elapsed / 4, SHORTEST_GAP), LONGEST_GAP);
+
+  // Thousands of copies must not load the file system. Each writes after its first sample and, if
+  // the run is long, after each third of it.
+  static const double SHORTEST_THIRD = 20;
+  const double by_samples =
+      elapsed / (double)workload->result->samples.count * (double)options->repeat;
+  const double third = fmax(options->min_time, by_samples) / 3;
+  if (third < SHORTEST_THIRD || elapsed >= 2 * third) return INFINITY;
+  return elapsed < third ? third : 2 * third;
 }
 
 void samples_take(const Workload *workload) {
@@ -321,7 +338,7 @@ void samples_take(const Workload *workload) {
     const double elapsed = sample_start(result, samples->count);
     if (workload->keep && more && elapsed >= keep_at) {
       workload->keep(result);
-      keep_at = next_time_to_keep(elapsed);
+      keep_at = next_time_to_keep(workload, elapsed);
     }
   }
   meters_stop(&meters, workload->machine, samples);

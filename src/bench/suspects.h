@@ -1,5 +1,5 @@
-// A suspect is a rank or a copy that the run has evidence against. Each rank accuses only itself.
-// One that has stalled cannot, so validate/check names it: see report/partial_results.h.
+// A suspect is a rank or a copy that the run has evidence against. One that has stalled cannot be
+// told of by the run, so validate/check names it: see report/partial_results.h.
 #pragma once
 
 #include "comm/comm.h"
@@ -13,6 +13,7 @@ typedef struct {
   int rank;
   char host[sizeof((Placement){0}.host)];
   double since_seconds; // from the start of sampling; NaN if unknown
+  double figure;        // of a link; see LinkVerdict
   char text[256];
 } Suspect;
 
@@ -21,7 +22,25 @@ typedef struct {
   int count;
 } Suspects;
 
-void suspects_add_self(Suspects *suspects, const Machine *machine, SuspectKind kind,
-                       double since_seconds, const char *format, ...) PRINTF_LIKE(5);
+// Without its text, which suspects_add writes.
+Suspect suspect_of(SuspectKind kind, int rank, const char *host, double since_seconds);
+void suspects_add(Suspects *suspects, Suspect suspect, const char *format, ...) PRINTF_LIKE(3);
+int suspects_count_of(const Suspects *suspects, SuspectKind kind);
 // Collective. Moves the group's suspects to its rank 0.
 void suspects_collect(Suspects *suspects, const Group *group);
+
+// Ranks, or copies by their first ranks, that could not be judged for one reason.
+typedef struct {
+  SuspectKind for_kind;
+  char reason[128];
+  int *ranks;
+  int count;
+} Unjudged;
+
+typedef struct {
+  Unjudged *list;
+  int count;
+} UnjudgedList;
+
+void unjudged_add(UnjudgedList *all, SuspectKind for_kind, int rank, const char *reason);
+void unjudged_destroy(UnjudgedList *all);

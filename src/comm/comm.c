@@ -45,7 +45,7 @@ void comm_start(int *argc, char ***argv) {
 
 Group comm_split(const Group *group, int part) {
   MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_split(group->comm, part, group->rank, &comm);
+  WAITING_FOR_RANKS(MPI_Comm_split(group->comm, part, group->rank, &comm));
   return describe(comm);
 }
 
@@ -81,9 +81,7 @@ Group comm_split_by_key(uint64_t key, int order) {
   MPI_Comm part = MPI_COMM_NULL;
   const int colour = (int)(mix64(key) & INT32_MAX);
 
-  watch_wait_for("other ranks");
-  MPI_Comm_split(job.comm, colour, order, &part);
-  watch_go_on();
+  WAITING_FOR_RANKS(MPI_Comm_split(job.comm, colour, order, &part));
   return describe(part);
 }
 
@@ -114,7 +112,7 @@ void comm_exit_on_error(void) {
   const int nobody = job.size;
   own.rank = error_status() == STATUS_VALID ? nobody : job.rank;
   own.status = (int)error_status();
-  MPI_Allreduce(&own, &first, 1, MPI_2INT, MPI_MINLOC, job.comm);
+  WAITING_FOR_RANKS(MPI_Allreduce(&own, &first, 1, MPI_2INT, MPI_MINLOC, job.comm));
   if (first.rank == nobody) return;
 
   if (first.rank == job.rank) {
@@ -183,12 +181,13 @@ int comm_first(const Group *group, bool holds) {
 
 int64_t comm_sum_counts(const Group *group, int64_t count) {
   int64_t total = 0;
-  MPI_Allreduce(&count, &total, 1, MPI_INT64_T, MPI_SUM, group->comm);
+  WAITING_FOR_RANKS(MPI_Allreduce(&count, &total, 1, MPI_INT64_T, MPI_SUM, group->comm));
   return total;
 }
 
 void *comm_gather(const Group *group, const void *record, size_t bytes) {
   void *all = group->rank == 0 ? memory_allocate(bytes * (size_t)group->size) : NULL;
-  MPI_Gather(record, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, group->comm);
+  WAITING_FOR_RANKS(
+      MPI_Gather(record, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, group->comm));
   return all;
 }

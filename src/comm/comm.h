@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/watch.h"
 
 #include <mpi.h>
 
@@ -10,6 +11,14 @@ typedef struct {
   MPI_Comm comm;
   int rank, size;
 } Group;
+
+// Around a call of MPI that waits for other ranks, so that a stall is not laid to this one.
+#define WAITING_FOR_RANKS(call)                                                                    \
+  do {                                                                                             \
+    watch_wait_for("other ranks");                                                                 \
+    call;                                                                                          \
+    watch_go_on();                                                                                 \
+  } while (0)
 
 void comm_start(int *argc, char ***argv);
 // Makes a team of each node, or of each `ranks_per_team` of its ranks if that is not 0.

@@ -104,7 +104,8 @@ HaloPlan halo_plan_create(const Ghosts *ghosts, const Partition *partition) {
 
   plan_sends(&plan);
 
-  for (int i = 0; i < plan.receives; i++) MPI_Wait(&asking[i], MPI_STATUS_IGNORE);
+  for (int i = 0; i < plan.receives; i++)
+    WAITING_FOR_RANKS(MPI_Wait(&asking[i], MPI_STATUS_IGNORE));
   RELEASE(asking, wanted);
   return plan;
 }

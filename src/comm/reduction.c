@@ -62,11 +62,12 @@ static void fetch(Reduction *reduction, void *to, const void *from, size_t bytes
   reduction->backend->wait(QUEUE_COMPUTE);
 }
 
+_Static_assert((int)TRACED_SUMS == (int)SUM_COUNT, "the trace must hold all the sums");
+
 static void trace_advances(Reduction *reduction) {
   while (reduction->traced < reduction->host->advances) {
     const int64_t place = reduction->traced % RECENT_NORMS;
-    trace_mark(MARK_OWN_SUMS, reduction->host->recent_hashes[place].own);
-    trace_mark(MARK_TOTALS, reduction->host->recent_hashes[place].sum);
+    trace_sums(reduction->host->recent_sums[place].own, reduction->host->recent_sums[place].sum);
     reduction->traced++;
   }
   watch_go_on();

@@ -102,12 +102,14 @@ bool router_exchange(Router *router) {
   count_by_destination(router, count, team->size);
   sort_by_destination(router, count, team->size);
 
-  MPI_Alltoall(router->send_counts, 1, MPI_INT, router->receive_counts, 1, MPI_INT, team->comm);
+  WAITING_FOR_RANKS(MPI_Alltoall(router->send_counts, 1, MPI_INT, router->receive_counts, 1,
+                                 MPI_INT, team->comm));
   const int arriving = lay_out(router->receive_counts, router->receive_at, team->size);
   make_room_in_inbox(router, arriving);
 
-  MPI_Alltoallv(router->sorted, router->send_counts, router->send_at, router->type, router->inbox,
-                router->receive_counts, router->receive_at, router->type, team->comm);
+  WAITING_FOR_RANKS(MPI_Alltoallv(router->sorted, router->send_counts, router->send_at,
+                                  router->type, router->inbox, router->receive_counts,
+                                  router->receive_at, router->type, team->comm));
   router->deliver(router->context, router->inbox, arriving);
   return true;
 }

@@ -74,7 +74,7 @@ void transport_open_communicator(const Communicator *communicator) {
   // NCCL's helper thread inherits this thread's CPUs, which OpenMP may have cut down to one.
   threads_unpin();
   if (team->rank == 0) communicator->make_id(id);
-  MPI_Bcast(id, sizeof id, MPI_BYTE, 0, team->comm);
-  communicator->open(id, team->rank, team->size);
+  WAITING_FOR_RANKS(MPI_Bcast(id, sizeof id, MPI_BYTE, 0, team->comm));
+  WAITING_FOR_RANKS(communicator->open(id, team->rank, team->size));
   threads_repin();
 }

@@ -1,19 +1,35 @@
-// Exchanges between nodes, with partners that rotate. A node that is slow with every partner is the
-// slow end. On one node, its ranks stand in for nodes.
+// Gathers evidence on the links between nodes, for link_judge.h. On one node its ranks stand in for
+// nodes, and nobody is judged. All of these are collective over the job.
 #pragma once
 
 #include "bench/suspects.h"
+#include "diagnose/link_judge.h"
 
 enum { LINK_BYTES = 512 << 10 };
 
-// The seconds of one exchange, on the slowest of the node's ranks that took part.
+// A node may have several network cards, so several of its ranks take part, each in a *lane*.
 typedef struct {
-  double best, usual; // over the partners
-  double own_best;    // this rank's
-  bool damaged;       // a message reached this rank changed
-} LinkTimes;
+  const Machine *machine;
+  int bytes;
+  int64_t repeats; // of the messages in one timed exchange
 
-// All are collective over the job.
-LinkTimes links_measure(const Machine *machine, int bytes, int64_t repeats);
-// Returns whether this node is slow. Of two nodes, either may be the slow end.
-bool links_judge(const Machine *machine, int bytes, LinkTimes times, Suspects *suspects);
+  Group end;  // the ranks of this node
+  Group lane; // the same rank of every node, in the order of the nodes
+  bool takes_part;
+  int ends;  // how many nodes there are
+  int place; // this one's among them
+
+  char *out, *in;
+  double own_best; // this rank's quickest exchange, to tell which lane is the slow one
+} LinkTest;
+
+LinkTest links_open(const Machine *machine, int bytes, int64_t repeats);
+void links_close(LinkTest *test);
+
+// This node's trials with rotating partners. All pairs have theirs at once, unless they go
+// `in_shifts`.
+LinkEvidence links_survey(LinkTest *test, bool in_shifts);
+
+// Surveys and judges. On the job's rank 0 it adds the suspects, and those that it could not judge.
+// Returns on every rank whether a message was damaged.
+bool links_screen(LinkTest *test, Suspects *suspects, UnjudgedList *unjudged);

@@ -74,8 +74,8 @@ static LocalIndex *gather_numbers(const LocalIndex *own, int64_t own_count, int 
   }
 
   LocalIndex *all = ALLOCATE(LocalIndex, leading_zeros + total);
-  MPI_Gatherv(own, count, MPI_INT32_T, all + leading_zeros, counts, places, MPI_INT32_T, 0,
-              team->comm);
+  WAITING_FOR_RANKS(MPI_Gatherv(own, count, MPI_INT32_T, all + leading_zeros, counts, places,
+                                MPI_INT32_T, 0, team->comm));
   RELEASE(counts, places);
   return all;
 }

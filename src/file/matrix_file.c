@@ -20,8 +20,8 @@ static InputFile open_together(const char *path) {
   if (opened && comm_job()->rank == 0) matrix_header_read(&file);
   comm_exit_on_error();
 
-  MPI_Bcast(&file.header, sizeof file.header, MPI_BYTE, 0, comm_job()->comm);
-  MPI_Bcast(&file.bytes, 1, MPI_INT64_T, 0, comm_job()->comm);
+  WAITING_FOR_RANKS(MPI_Bcast(&file.header, sizeof file.header, MPI_BYTE, 0, comm_job()->comm));
+  WAITING_FOR_RANKS(MPI_Bcast(&file.bytes, 1, MPI_INT64_T, 0, comm_job()->comm));
   if (own_bytes != file.header.file_bytes) input_refuse_change(&file);
   comm_exit_on_error();
   return file;
@@ -108,7 +108,7 @@ RankCounts *matrix_file_survey(const char *path, const Partition *partition, boo
 
 static int64_t sum_of_earlier_ranks(int64_t count) {
   int64_t with_own = 0;
-  MPI_Scan(&count, &with_own, 1, MPI_INT64_T, MPI_SUM, comm_team()->comm);
+  WAITING_FOR_RANKS(MPI_Scan(&count, &with_own, 1, MPI_INT64_T, MPI_SUM, comm_team()->comm));
   return with_own - count;
 }
 

@@ -63,7 +63,8 @@ Traits traits_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *
     sums[ENTRIES] += (double)row.length;
   }
 
-  MPI_Allreduce(MPI_IN_PLACE, hashes, HASHES, MPI_UINT64_T, MPI_SUM, comm_team()->comm);
+  WAITING_FOR_RANKS(
+      MPI_Allreduce(MPI_IN_PLACE, hashes, HASHES, MPI_UINT64_T, MPI_SUM, comm_team()->comm));
   comm_combine(comm_team(), MPI_SUM, sums, SUMS);
   return (Traits){.digest = hashes[DIGEST],
                   .symmetric = hashes[SIGNED_HASHES] == 0,

@@ -64,7 +64,7 @@ void launcher_prepare_for_stall(void) {
 }
 
 uint64_t launcher_value_of_first(const Group *group, uint64_t own) {
-  MPI_Bcast(&own, 1, MPI_UINT64_T, 0, group->comm);
+  WAITING_FOR_RANKS(MPI_Bcast(&own, 1, MPI_UINT64_T, 0, group->comm));
   return own;
 }
 

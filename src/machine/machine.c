@@ -85,6 +85,7 @@ void machine_open(Machine *machine, const Options *options) {
   launcher_prepare_for_stall();
 
   if (options->per_node) comm_split_by_node((int)options->ranks_per_copy);
+  machine->own.node = (int)launcher_value_of_first(comm_node(), (uint64_t)comm_job()->rank);
   machine->own.copy = (int)launcher_value_of_first(comm_team(), (uint64_t)comm_job()->rank);
 
   // Before the back end, which may start threads of its own.

@@ -10,6 +10,7 @@ typedef struct {
   char cpus[512]; // as in "0-3,8"
   char device[64];
   int threads;
+  int node; // the first rank of its node, by its number in the job
   int copy; // the first rank of the team that this one is in, by its number in the job
 } Placement;
 

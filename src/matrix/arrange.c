@@ -38,8 +38,8 @@ static LocalIndex *order_mesh_nodes(const Plan *plan, StoredRows *rows, Partitio
   if (team->rank == 0) graph_order(&graph, plan->options, plan->ranks, order, part_start);
   graph_destroy(&graph);
 
-  MPI_Bcast(order, mesh_nodes_of(partition), MPI_INT32_T, 0, team->comm);
-  MPI_Bcast(part_start, plan->ranks + 1, MPI_INT64_T, 0, team->comm);
+  WAITING_FOR_RANKS(MPI_Bcast(order, mesh_nodes_of(partition), MPI_INT32_T, 0, team->comm));
+  WAITING_FOR_RANKS(MPI_Bcast(part_start, plan->ranks + 1, MPI_INT64_T, 0, team->comm));
   if (plan->options->partition == PARTITION_METIS)
     partition->first_mesh_nodes = part_start;
   else

@@ -2,6 +2,8 @@
 #include "probe/batch.h"
 
 #include "base/clock.h"
+#include "base/stall.h"
+#include "base/watch.h"
 
 // A chain of operations that the compiler can neither drop nor shorten.
 static void work(int64_t operations) {
@@ -81,10 +83,20 @@ static void check_data(Trial *trial) {
     payload_check(trial);
 }
 
+// Progress is not marked among timed steps, so a batch may take this long beyond -stall_time.
+static double allowance_for_a_batch(const Options *options) {
+  static const double TIMES_PROBE_TIME = 10, SECONDS_PER_ASKED_STEP = 0.1;
+  const double step = SECONDS_PER_ASKED_STEP + options->probe_work / MICROSECONDS;
+  return TIMES_PROBE_TIME * options->probe_time + (double)options->probe_its * step;
+}
+
 BatchTimes batch_run(Trial *trial, int64_t steps) {
   const Between between = between_steps(trial);
   const int64_t operations = between == BETWEEN_WORK ? work_operations(trial->options) : 0;
   prepare_data(trial, steps);
+
+  stall_extend_limit(allowance_for_a_batch(trial->options));
+  watch_wait_for("a probe's messages");
 
   // Ranks leave a second barrier closer together than a first.
   MPI_Barrier(trial->job.comm);
@@ -100,6 +112,8 @@ BatchTimes batch_run(Trial *trial, int64_t steps) {
 
   // No rank starts checking, and so competing for memory, while another is still being timed.
   MPI_Barrier(trial->job.comm);
+  stall_extend_limit(0);
+
   check_data(trial);
   return times;
 }

@@ -243,6 +243,21 @@ static void find_slow_pairs(Findings *findings, const ProbeResult *result, Serie
   }
 }
 
+// The links probe has named these, and each is a finding on its last row.
+static void find_bad_links(Findings *findings, const ProbeResult *result, Series series) {
+  if (strcmp(series.rows[0].probe->name, "links") != 0) return;
+
+  for (int i = 0; i < result->suspects.count; i++) {
+    const Suspect *suspect = &result->suspects.list[i];
+    if (suspect->kind != SUSPECT_LINK) continue;
+
+    Finding *finding =
+        add_finding(findings, "bad_link", &series.rows[series.count - 1], suspect->figure);
+    APPEND(finding->text, " found a bad link at rank %d on %s: %s", suspect->rank, suspect->host,
+           suspect->text);
+  }
+}
+
 // Figures that mislead.
 
 static void find_flattering_stream(Findings *findings, const ProbeResult *result, Series series) {
@@ -321,6 +336,7 @@ Findings findings_draw(const ProbeResult *result) {
     find_slow_device(&findings, result, series);
     find_flattering_stream(&findings, result, series);
     find_slow_pairs(&findings, result, series, named_pairs);
+    find_bad_links(&findings, result, series);
     first_row += series.count;
   }
   find_coarse_clock(&findings, result);

@@ -76,5 +76,6 @@ typedef struct {
 
   Verdict verdict;
   Suspects suspects;
+  UnjudgedList unjudged;
   bool complete;
 } ProbeResult;

@@ -117,4 +117,5 @@ const Probe *probes_run_next(ProbeRun *run) {
 void probes_destroy(ProbeRun *run) {
   probe_rows_drop_from(&run->result, 0);
   RELEASE(run->result.rows, run->result.halo.sizes, run->result.suspects.list);
+  unjudged_destroy(&run->result.unjudged);
 }

@@ -102,6 +102,7 @@ static void write_conclusion(Json *json, const Result *result) {
   const Options *options = result->options;
 
   write_cpu_time(json, result->samples.cpu_time);
+  write_unjudged(json, &result->diagnosis.unjudged);
   write_memory(json, &result->memory);
   write_energy(json, &result->samples);
 
@@ -111,13 +112,12 @@ static void write_conclusion(Json *json, const Result *result) {
   if (options->per_node) write_copies(json, &result->diagnosis);
 }
 
-void write_benchmark_file(const Result *result, const char *partial_folder) {
+void write_benchmark_json(FILE *stream, const Result *result, const char *partial_folder) {
   const Options in_force = options_in_force(result->plan);
   const char *mode = in_force.matmult ? "matmult" : "solve";
-  ResultFile out;
-  if (!result_file_begin(&out, mode, &in_force, result->machine)) return;
+  Json *json = &(Json){.stream = stream};
 
-  Json *json = &out.json;
+  write_opening(json, mode, &in_force, result->machine);
   write_set_up(json, &result->set_up, result->plan);
   json_number(json, "product_error", result->verdict.product_error);
   if (result->solve.history) write_solve(json, &result->solve);
@@ -135,5 +135,13 @@ void write_benchmark_file(const Result *result, const char *partial_folder) {
   else if (partial_folder)
     json_string(json, "parts", partial_folder);
 
-  result_file_end(&out, result->complete, &result->verdict);
+  write_closing(json, result->complete, &result->verdict);
+}
+
+void write_benchmark_file(const Result *result, const char *partial_folder) {
+  ResultFile out;
+  if (!result_file_open(&out, result->options)) return;
+
+  write_benchmark_json(out.file.stream, result, partial_folder);
+  result_file_close(&out, result_is_valid(result));
 }

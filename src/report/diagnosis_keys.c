@@ -19,6 +19,22 @@ void write_suspects(Json *json, const Suspects *suspects) {
   json_close(json);
 }
 
+void write_unjudged(Json *json, const UnjudgedList *all) {
+  json_array(json, "unjudged");
+  for (const Unjudged *entry = all->list; entry < all->list + all->count; entry++) {
+    json_object(json, NULL);
+    json_string(json, "kind", suspect_kind_names[entry->for_kind]);
+    json_string(json, "reason", entry->reason);
+
+    json_array(json, "ranks");
+    for (int i = 0; i < entry->count; i++) json_integer(json, NULL, entry->ranks[i]);
+    json_close(json);
+
+    json_close(json);
+  }
+  json_close(json);
+}
+
 static double to_four_digits(double value) {
   char digits[32];
   snprintf(digits, sizeof digits, "%.3e", value);
@@ -53,6 +69,11 @@ void write_copy(Json *json, const Copy *copy) {
   json_string(json, "host", copy->host);
   json_integer(json, "first_rank", copy->first_rank);
   json_integer(json, "ranks", copy->ranks);
+  json_string(json, "processor", copy->processor);
+  json_string(json, "device", copy->device[0] ? copy->device : NULL);
+  json_integer(json, "threads", copy->threads);
+  json_number(json, "memory_bytes", copy->memory_bytes);
+
   json_number(json, "median_seconds", has_samples ? copy->median_seconds : NAN);
   json_number(json, "fom", copy->valid ? copy->fom : NAN);
   json_bool(json, "valid", copy->valid);
@@ -63,6 +84,8 @@ void write_copy(Json *json, const Copy *copy) {
 void write_copies(Json *json, const Diagnosis *diagnosis) {
   json_object(json, "per_node");
   json_number(json, "spread", diagnosis->copy_spread);
+  json_number(json, "scatter", diagnosis->scatter);
+  json_number(json, "limit", diagnosis->limit);
 
   json_array(json, "copies");
   for (int i = 0; i < diagnosis->copy_count; i++) {

@@ -57,11 +57,14 @@ bool earlier_set_aside(const char *path) {
   return name_is_ours;
 }
 
-void earlier_lend_permissions(const OutputFile *file) {
-  if (!kept_path[0]) return;
-
+mode_t earlier_permissions(mode_t otherwise) {
   struct stat about;
-  if (stat(kept_path, &about) == 0) fchmod(fileno(file->stream), about.st_mode & 0777);
+  if (kept_path[0] && stat(kept_path, &about) == 0) return about.st_mode & 0777;
+  return otherwise;
+}
+
+void earlier_lend_permissions(const OutputFile *file) {
+  if (kept_path[0]) fchmod(fileno(file->stream), earlier_permissions(output_new_permissions()));
 }
 
 void earlier_remove(void) {

@@ -7,6 +7,8 @@
 
 // Acts once in a run. Raises STATUS_REFUSED and returns false if the file cannot be moved.
 bool earlier_set_aside(const char *path);
+// Those of the result that was set aside, if there is one.
+mode_t earlier_permissions(mode_t otherwise);
 // Gives a new result the permissions of the one that was set aside.
 void earlier_lend_permissions(const OutputFile *file);
 // Once a result with a figure is in place.

@@ -4,11 +4,13 @@
 #include "base/notes.h"
 #include "base/streams.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 void print_line(const char *label, const char *format, ...) {
-  printf("%-14s ", label);
+  enum { LABEL_COLUMNS = 14 };
+  printf("%-*s ", LABEL_COLUMNS, label);
 
   va_list arguments;
   va_start(arguments, format);
@@ -25,7 +27,7 @@ const char *printable(const char *text) {
   snprintf(clean, sizeof clean, "%s", text);
 
   for (char *at = clean; *at; at++)
-    if ((unsigned char)*at < ' ') *at = '?';
+    if (iscntrl((unsigned char)*at)) *at = '?';
   return clean;
 }
 
@@ -33,23 +35,7 @@ void print_warnings(void) {
   for (int i = 0; i < note_count(); i++) print_line("Warning:", "%s", printable(note_text(i)));
 }
 
-static void print_suspects(const Options *options, const Suspects *suspects) {
-  for (int i = 0; i < suspects->count; i++) {
-    const Suspect *suspect = &suspects->list[i];
-    const bool rests_on_times = suspect->kind != SUSPECT_WRONG;
-    if (rests_on_times && !options->print_timing) continue;
-
-    print_line("Suspect:", "%s, rank %d on %s: %s", suspect_kind_names[suspect->kind],
-               suspect->rank, printable(suspect->host), suspect->text);
-  }
-}
-
-void print_ending(const Options *options, const Verdict *verdict, const Suspects *suspects) {
-  if (options->options_left) options_print_unused(options, stdout);
-  print_warnings();
-  print_suspects(options, suspects);
-
-  print_rule();
+void print_verdict(const Verdict *verdict) {
   if (verdict_has_failed(verdict))
     print_line("Validation:", "FAILED (%s)", printable(verdict->failure));
   else

@@ -13,5 +13,5 @@ void print_rule(void);
 const char *printable(const char *text);
 
 void print_warnings(void);
-// Unused options, warnings, suspects and the verdict.
-void print_ending(const Options *options, const Verdict *verdict, const Suspects *suspects);
+// The last line of every run.
+void print_verdict(const Verdict *verdict);

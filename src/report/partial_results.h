@@ -11,13 +11,23 @@
 
 #include "bench/result.h"
 
-// Collective over the job. Returns false if there is no -json file that could be replaced.
-bool partial_results_prepare(const Options *options);
-// The folder's name, or NULL. Without -per_node, the folder is made only if the run stalls.
+// Collective over the job. Names the folder, if there is a -json file that could be replaced.
+void partial_results_prepare(const Options *options, const Machine *machine);
+// Collective over the job. Makes the folder, and gives it up with a warning unless all nodes see
+// it.
+void partial_results_share(const Machine *machine);
+// The folder's name, or NULL.
 const char *partial_results_folder(void);
 
+// These two write in the background, so that waiting for a disk is never taken for a stall. They
+// write nothing while their last write is still under way.
+void partial_results_write_result(const Result *unfinished);
 void partial_results_write_copy(const Result *result);
-void partial_results_write_end(const Result *result, bool stalled);
+void partial_results_finish_writing(void);
+
+typedef enum { STAGE_SET_UP, STAGE_SAMPLING, STAGE_FINISHED } Stage;
+// This rank's last line, written at once.
+void partial_results_write_end(Stage stage, bool stalled);
 
 // Collective over the job, once the whole result is written.
 void partial_results_remove(void);

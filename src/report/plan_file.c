@@ -38,12 +38,14 @@ static void write_plan(Json *json, const Plan *plan, const DryRun *dry) {
 void write_plan_file(const Plan *plan, const DryRun *dry) {
   const Options in_force = options_in_force(plan);
   ResultFile out;
-  if (!result_file_begin(&out, "dry_run", &in_force, plan->machine)) return;
+  if (!result_file_open(&out, &in_force)) return;
 
+  write_opening(&out.json, "dry_run", &in_force, plan->machine);
   write_problem(&out.json, plan->partition.rows, dry->nonzeros);
   write_balance(&out.json, &dry->balance);
   write_plan(&out.json, plan, dry);
 
   const Verdict no_failure = {0};
-  result_file_end(&out, true, &no_failure);
+  write_closing(&out.json, true, &no_failure);
+  result_file_close(&out, true);
 }

@@ -70,11 +70,13 @@ static void write_methods(Json *json, const ProbeResult *result) {
 
 // An array for each probe.
 static void write_rows(Json *json, const ProbeResult *result) {
+  const int pairs = result->ranks / 2;
+
   json_object(json, "probes");
   for (int i = 0; i < result->row_count; i++) {
     const ProbeRow *row = &result->rows[i];
     if (is_first_of_probe(result, i)) json_array(json, row->probe->name);
-    write_row(json, row, result->ranks / 2);
+    write_row(json, row, pairs);
     if (is_last_of_probe(result, i)) json_close(json);
   }
   json_close(json);
@@ -123,12 +125,14 @@ static void write_findings(Json *json, const Findings *findings) {
   json_close(json);
 }
 
-void write_probe_file(const ProbeResult *result, const Findings *findings) {
+void write_probe_file(const ProbeResult *result, const Findings *findings,
+                      const char *partial_folder) {
   const Options in_force = probe_options_in_force(result);
   ResultFile out;
-  if (!result_file_begin(&out, "probe", &in_force, result->machine)) return;
+  if (!result_file_open(&out, &in_force)) return;
 
   Json *json = &out.json;
+  write_opening(json, "probe", &in_force, result->machine);
   write_clock(json, result->clock);
   if (result->complete) write_cpu_time(json, result->cpu_time);
   write_methods(json, result);
@@ -143,5 +147,8 @@ void write_probe_file(const ProbeResult *result, const Findings *findings) {
 
   write_findings(json, findings);
   write_suspects(json, &result->suspects);
-  result_file_end(&out, result->complete, &result->verdict);
+  write_unjudged(json, &result->unjudged);
+  if (partial_folder) json_string(json, "parts", partial_folder);
+  write_closing(json, result->complete, &result->verdict);
+  result_file_close(&out, result->complete && !verdict_has_failed(&result->verdict));
 }

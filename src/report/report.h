@@ -13,6 +13,9 @@ void report_make_way(const Options *options);
 
 // On every rank, between samples: see partial_results.h.
 void report_so_far(const Result *current);
+// Collective over the job, once it is set up. A run of copies or of several nodes marks its result
+// as incomplete from the start.
+void report_begin(const Result *result);
 
 // At the end. These raise STATUS_INVALID if the run failed.
 void report_result(const Result *result);

@@ -40,16 +40,7 @@ static void write_date(Json *json) {
   json_string(json, "date", date);
 }
 
-bool result_file_begin(ResultFile *out, const char *mode, const Options *in_force,
-                       const Machine *machine) {
-  if (!in_force->json[0]) return false;
-  if (!output_file_open(&out->file, in_force->json)) return false;
-
-  earlier_lend_permissions(&out->file);
-  out->is_dry_run = in_force->dry_run;
-  out->json = (Json){.stream = out->file.stream};
-
-  Json *json = &out->json;
+void write_opening(Json *json, const char *mode, const Options *in_force, const Machine *machine) {
   json_object(json, NULL);
   json_integer(json, "schema", SCHEMA);
   write_date(json);
@@ -60,6 +51,15 @@ bool result_file_begin(ResultFile *out, const char *mode, const Options *in_forc
   json_close(json);
 
   write_provenance(json, machine);
+}
+
+bool result_file_open(ResultFile *out, const Options *options) {
+  if (!options->json[0]) return false;
+  if (!output_file_open(&out->file, options->json)) return false;
+
+  earlier_lend_permissions(&out->file);
+  out->is_dry_run = options->dry_run;
+  out->json = (Json){.stream = out->file.stream};
   return true;
 }
 
@@ -79,30 +79,27 @@ static void write_stop(Json *json, const Verdict *verdict) {
   json_close(json);
 }
 
+void write_closing(Json *json, bool complete, const Verdict *verdict) {
+  const bool failed = verdict_has_failed(verdict);
+
+  write_warnings(json);
+  json_bool(json, "complete", complete);
+  if (verdict->stop != STOP_NONE) write_stop(json, verdict);
+  json_string(json, "failure", failed ? verdict->failure : NULL);
+  json_bool(json, "valid", complete && !failed);
+  json_close(json);
+}
+
 // Only a result with a figure may do away with an earlier one.
-static void put_in_place(OutputFile *file, bool has_figure) {
-  if (has_figure) {
+void result_file_close(ResultFile *out, bool valid) {
+  OutputFile *file = &out->file;
+  if (valid && !out->is_dry_run) {
     if (output_file_commit(file)) earlier_remove();
   } else if (earlier_set_aside(file->path)) {
     output_file_commit(file);
   } else {
     output_file_discard(file);
   }
-}
-
-void result_file_end(ResultFile *out, bool complete, const Verdict *verdict) {
-  const bool failed = verdict_has_failed(verdict);
-  const bool valid = complete && !failed;
-
-  Json *json = &out->json;
-  write_warnings(json);
-  json_bool(json, "complete", complete);
-  if (verdict->stop != STOP_NONE) write_stop(json, verdict);
-  json_string(json, "failure", failed ? verdict->failure : NULL);
-  json_bool(json, "valid", valid);
-  json_close(json);
-
-  put_in_place(&out->file, valid && !out->is_dry_run);
 }
 
 void write_problem(Json *json, int64_t rows, int64_t nonzeros) {

@@ -25,3 +25,9 @@ void print_copies(const Result *result);
 void print_probe_heading(const ProbeResult *result);
 void print_probe_tables(const ProbeResult *result, const Probe *probe);
 void print_findings(const Findings *findings);
+
+// What comes before the verdict: unused options, warnings, those not judged and the suspects.
+void print_accusations(const Options *options, const Machine *machine, const Suspects *suspects,
+                       const UnjudgedList *unjudged);
+// Under -per_node, how many copies are fit.
+void print_nodes(const Result *result);

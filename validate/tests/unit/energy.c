@@ -1,9 +1,9 @@
-// Energy counters, on a sysfs made in the working directory, and the judging of nodes.
+// Energy counters, on a sysfs made in the working directory.
 #include "unit.h"
 
-#include "diagnose/diagnose.h"
 #include "machine/energy.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -61,19 +61,9 @@ UNIT_TEST(the_peak_is_a_mean_over_a_second_or_more) {
   assert_true(isnan(energy_use_power(&use).peak_watts));
 }
 
-UNIT_TEST(only_slow_nodes_are_named) {
-  Copy copies[] = {{.fom = 100}, {.fom = 90}, {.fom = 97}, {.fom = 113}, {.fom = 1}};
-  for (int i = 0; i < 4; i++) copies[i].valid = true;
-  assert_float_equal(copies_judge(copies, 5), 0.23, 1e-6);
-  for (int i = 0; i < 5; i++) assert_true(copies[i].slow == (i == 1));
-  copies_judge(copies, 2);
-  assert_true(!copies[0].slow && copies[1].slow);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(rapl_sums_packages_and_survives_a_wrap),
                                      cmocka_unit_test(crays_counter_comes_first),
-                                     cmocka_unit_test(the_peak_is_a_mean_over_a_second_or_more),
-                                     cmocka_unit_test(only_slow_nodes_are_named)};
+                                     cmocka_unit_test(the_peak_is_a_mean_over_a_second_or_more)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,25 @@
+// Sorts subjects into kinds by their hardware, so that each is judged among its like.
+#pragma once
+
+#include "diagnose/speed_judge.h"
+
+typedef struct {
+  int *members; // the subjects' numbers
+  int count;
+  bool is_unlike_fellows;
+} Kind;
+
+typedef struct {
+  Kind *list;
+  int count;
+  int *members; // of all, kind after kind
+} Kinds;
+
+// Takes the subjects whose standing is still SPEED_FIT, and writes each one's `kind`.
+Kinds kinds_find(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts);
+// Marks the few that have the processor of many others, but less of something. Comparing them with
+// each other would pass them.
+void kinds_find_unlike_fellows(Kinds *kinds, const SpeedEvidence *subjects, SpeedVerdict *verdicts);
+void kinds_destroy(Kinds *kinds);
+
+bool hardware_has_less_memory(const Hardware *hardware, const Hardware *than);

@@ -1,0 +1,99 @@
+// A load is
+//
+//   interior bytes + boundary_cost * boundary bytes + overhead
+//
+// The two unknowns are fitted to the ranks' own times, by trying a grid of values. The fit is by
+// least absolute deviations, so a slow rank moves it no further for being slower.
+#include "diagnose/loads.h"
+
+#include "base/memory.h"
+#include "diagnose/quantiles.h"
+
+#include <math.h>
+
+// A byte of the boundary is scattered, packed and sent, and costs up to this many of the interior.
+static const double GREATEST_BOUNDARY_COST = 16;
+// The overhead of calls and messages lies between these shares of a typical rank's bytes, or is
+// nothing.
+static const double LEAST_OVERHEAD = 1.0 / 16, GREATEST_OVERHEAD = 16;
+enum { COST_STEPS = 48, OVERHEAD_STEPS = 8 };
+
+// A rank with less than this share of the typical bytes is not compared.
+static const double LEAST_SHARE = 0.5;
+// Two unknowns need no more ranks than this.
+enum { MOST_FITTED = 1000 };
+
+typedef struct {
+  double boundary_cost, overhead;
+} Costs;
+
+static double bytes_of(const SpeedEvidence *subject) {
+  return subject->interior_bytes + subject->boundary_bytes;
+}
+
+static double load_of(const SpeedEvidence *subject, Costs costs) {
+  return subject->interior_bytes + costs.boundary_cost * subject->boundary_bytes + costs.overhead;
+}
+
+static double misfit_of(const SpeedEvidence *const *fitted, int count, Costs costs) {
+  double levels[MOST_FITTED];
+  for (int i = 0; i < count; i++) levels[i] = log(fitted[i]->mean / load_of(fitted[i], costs));
+  const double median = quantile_of(levels, count, 0.5);
+
+  double misfit = 0;
+  for (int i = 0; i < count; i++) misfit += fabs(levels[i] - median);
+  return misfit;
+}
+
+// Step 0 is no overhead, and the others rise geometrically.
+static double overhead_at(int step, double typical_bytes) {
+  if (step == 0) return 0;
+
+  const double way = (step - 1.0) / (OVERHEAD_STEPS - 1);
+  return typical_bytes * LEAST_OVERHEAD * pow(GREATEST_OVERHEAD / LEAST_OVERHEAD, way);
+}
+
+// Of fits that are equally good, the first is kept, which is the plainest.
+static Costs best_costs(const SpeedEvidence *const *fitted, int count, double typical_bytes) {
+  static const double ROUNDING = 1e-6;
+  Costs best = {.boundary_cost = 1, .overhead = 0};
+  double least = misfit_of(fitted, count, best);
+
+  for (int o = 0; o <= OVERHEAD_STEPS; o++) {
+    for (int c = 0; c <= COST_STEPS; c++) {
+      const Costs costs = {.boundary_cost = pow(GREATEST_BOUNDARY_COST, (double)c / COST_STEPS),
+                           .overhead = overhead_at(o, typical_bytes)};
+      const double misfit = misfit_of(fitted, count, costs);
+      if (misfit < least - ROUNDING * count) {
+        least = misfit;
+        best = costs;
+      }
+    }
+  }
+  return best;
+}
+
+// A random choice, since any stride could fall in with the grid of ranks.
+static bool is_drawn(int subject, int count) {
+  return count <= MOST_FITTED || mix64((uint64_t)subject) % (uint64_t)count < MOST_FITTED;
+}
+
+void loads_fit(const SpeedEvidence *subjects, const int *members, int count, double *loads) {
+  for (int i = 0; i < count; i++) loads[i] = bytes_of(&subjects[members[i]]);
+  const double typical_bytes = quantile_of(loads, count, 0.5);
+
+  const SpeedEvidence *fitted[MOST_FITTED];
+  int fitted_count = 0;
+  for (int i = 0; i < count && fitted_count < MOST_FITTED; i++) {
+    const SpeedEvidence *subject = &subjects[members[i]];
+    if (bytes_of(subject) >= LEAST_SHARE * typical_bytes && is_drawn(members[i], count))
+      fitted[fitted_count++] = subject;
+  }
+  const Costs costs = best_costs(fitted, fitted_count, typical_bytes);
+
+  for (int i = 0; i < count; i++) {
+    const SpeedEvidence *subject = &subjects[members[i]];
+    const bool comparable = bytes_of(subject) >= LEAST_SHARE * typical_bytes;
+    loads[i] = comparable ? load_of(subject, costs) : NO_LOAD;
+  }
+}

@@ -1,0 +1,87 @@
+// Reduces any number of samples to a record of fixed size.
+#include "diagnose/speed_evidence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// In a large fleet some sample is always disturbed. So each subject's slowest sample is taken as up
+// to this many times faster, though no faster than its next slowest.
+static const double FORGIVEN_FACTOR = 3;
+
+static void forgive_one_blip(TimedSample *samples, int64_t count) {
+  int64_t slowest = 0;
+  for (int64_t i = 1; i < count; i++)
+    if (samples[i].own_seconds > samples[slowest].own_seconds) slowest = i;
+
+  double next_slowest = 0;
+  for (int64_t i = 0; i < count; i++)
+    if (i != slowest) next_slowest = fmax(next_slowest, samples[i].own_seconds);
+
+  samples[slowest].own_seconds = fmax(next_slowest, samples[slowest].own_seconds / FORGIVEN_FACTOR);
+}
+
+// A sample counts in each window by the share of it that fell there.
+static void find_windows(SpeedEvidence *evidence, const TimedSample *samples, int64_t count) {
+  const double width = evidence->run_seconds / PACE_WINDOWS;
+  double done[PACE_WINDOWS] = {0};
+  double seconds[PACE_WINDOWS] = {0};
+
+  double start = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const double end = start + samples[i].wall_seconds;
+    for (int w = (int)(start / width); w < PACE_WINDOWS && w * width < end; w++) {
+      const double overlap = fmin(end, (w + 1) * width) - fmax(start, w * width);
+      const double share = fmax(overlap, 0) / samples[i].wall_seconds;
+      done[w] += share;
+      seconds[w] += share * samples[i].own_seconds;
+    }
+    start = end;
+  }
+
+  for (int w = 0; w < PACE_WINDOWS; w++) evidence->window[w] = (float)(seconds[w] / done[w]);
+}
+
+static int slowest_first(const void *left, const void *right) {
+  const double a = ((const TimedSample *)left)->own_seconds;
+  const double b = ((const TimedSample *)right)->own_seconds;
+  if (a == b) return 0;
+  return a > b ? -1 : 1;
+}
+
+// Spells that are short but many hardly show in a window. They do here.
+static double tail_of(TimedSample *samples, int64_t count, double run_seconds) {
+  qsort(samples, (size_t)count, sizeof *samples, slowest_first);
+
+  int64_t last = 0;
+  double filled = samples[0].wall_seconds;
+  while (filled < SPELL_SHARE * run_seconds) {
+    last++;
+    filled += samples[last].wall_seconds;
+  }
+  return samples[last].own_seconds;
+}
+
+void speed_evidence_add_times(SpeedEvidence *evidence, TimedSample *samples, int64_t count) {
+  // A coarse clock may not have moved.
+  static const double SHORTEST_SECONDS = 1e-12;
+
+  evidence->samples = count;
+  evidence->run_seconds = 0;
+  evidence->own_seconds = 0;
+  if (count == 0) return;
+
+  for (int64_t i = 0; i < count; i++) {
+    samples[i].wall_seconds = fmax(samples[i].wall_seconds, SHORTEST_SECONDS);
+    samples[i].own_seconds = fmax(samples[i].own_seconds, SHORTEST_SECONDS);
+    evidence->run_seconds += samples[i].wall_seconds;
+    evidence->own_seconds += samples[i].own_seconds;
+  }
+
+  forgive_one_blip(samples, count);
+  double forgiven_seconds = 0;
+  for (int64_t i = 0; i < count; i++) forgiven_seconds += samples[i].own_seconds;
+  evidence->mean = (float)(forgiven_seconds / (double)count);
+
+  find_windows(evidence, samples, count);
+  evidence->tail = (float)tail_of(samples, count, evidence->run_seconds);
+}

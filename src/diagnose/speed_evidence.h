@@ -1,0 +1,44 @@
+// What the judge of speed knows of one *subject*: a copy under -per_node, or else a rank. A
+// subject's *pace* is the seconds that it takes for one sample. Nothing here sees MPI or a clock.
+#pragma once
+
+#include "base/types.h"
+
+enum { PACE_WINDOWS = 64 };
+// Slowness counts as a spell if it fills this share of the run.
+#define SPELL_SHARE 0.06
+
+// Subjects are alike if all of this agrees, the memory to within a tolerance.
+typedef struct {
+  uint64_t model; // a fingerprint of the processor and the device
+  int ranks;      // on its node
+  int threads;
+  int device_sharers;
+  int64_t rows; // of the whole problem
+  double memory_bytes;
+} Hardware;
+
+typedef struct {
+  Hardware hardware;
+  bool failed; // its validation, so its times mean nothing
+
+  // What it moves in a sample: for its diagonal block and vectors, and for its off-diagonal block.
+  double interior_bytes, boundary_bytes;
+
+  int64_t samples;
+  double run_seconds; // on the wall
+  double own_seconds; // of its own work, in all the samples
+
+  // Its paces, with one blip forgiven.
+  float mean;
+  float tail;                 // it was at least this slow for SPELL_SHARE of the run
+  float window[PACE_WINDOWS]; // in equal parts of the run
+} SpeedEvidence;
+
+typedef struct {
+  double wall_seconds; // from the end of the sample before
+  double own_seconds;
+} TimedSample;
+
+// Fills in the times. Changes the samples.
+void speed_evidence_add_times(SpeedEvidence *evidence, TimedSample *samples, int64_t count);

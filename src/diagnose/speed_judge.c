@@ -1,0 +1,309 @@
+// Subjects are judged among their like, by two tests. One is slow if its mean pace stands apart
+// from the others', or if it has spells in which it is far slower than they are at the time. All
+// ratios are handled as logarithms, so a difference of 0.05 is about 5%.
+#include "diagnose/speed_judge.h"
+
+#include "base/memory.h"
+#include "diagnose/kinds.h"
+#include "diagnose/loads.h"
+#include "diagnose/quantiles.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// The share of healthy fleets in which somebody may be named, whatever their size.
+static const double FALSE_ALARMS = 0.005;
+// Healthy nodes are taken to scatter by at most this, so that a wide scatter excuses nobody.
+static const double MOST_SCATTER = 0.032;
+// Nobody is named for less than this. The rows of a file may differ far more in what they cost.
+static const double LEAST_RATIO = 1.05, LEAST_RATIO_IN_A_FILE = 2;
+// Like hardware is never this much faster than healthy hardware. If some is, the rest are slow.
+static const double FAR_BETTER_RATIO = 1.2;
+
+// A spell must pass the limit for the mean by so many times the noise, within these bounds. The
+// upper one names a spell at half speed on however noisy a machine.
+static const double SPELL_NOISES = 4, LEAST_SPELL_RATIO = 1.3, GREATEST_SPELL_RATIO = 1.8;
+
+// A loss of less than this may be one turn of the scheduler. A rank that waits for most of the run
+// loses nothing by being slow, so the loss must also be a share of the run.
+static const double LEAST_LOST_SECONDS = 0.05, LEAST_LOST_SHARE = 0.02;
+
+// The whole machine is unsteady if it is this much slower than at its best, for SPELL_SHARE of the
+// run.
+static const double UNSTEADY_RATIO = 1.1;
+
+// The yardstick at any moment is the fast quartile. A median would hide what befalls half of a
+// fleet.
+static const double FAST_QUARTILE = 0.25;
+
+// One subject, among its like.
+typedef struct {
+  const SpeedEvidence *evidence;
+  SpeedVerdict *verdict;
+  double load;  // the pace that its share calls for, up to a common factor
+  double level; // its mean pace for that load
+} Subject;
+
+// A kind of subjects, and what is usual among them.
+typedef struct {
+  Subject *subjects; // fastest first
+  int count;
+  double *scratch; // a value for each
+
+  double window[PACE_WINDOWS]; // the yardstick in each
+  double tail;
+  double noise; // of a steady subject's windows about the yardstick
+
+  int healthy; // the first so many are within the limit
+  double centre, scatter, limit;
+} Fleet;
+
+static double window_of(const Subject *subject, int w) {
+  return log(subject->evidence->window[w] / subject->load);
+}
+
+static double tail_of(const Subject *subject) {
+  return log(subject->evidence->tail / subject->load);
+}
+
+static double true_level_of(const Subject *subject) {
+  const SpeedEvidence *evidence = subject->evidence;
+  return log(evidence->own_seconds / (double)evidence->samples / subject->load);
+}
+
+static double unevenness_of(const Fleet *fleet, const Subject *subject) {
+  double sum = 0;
+  double squares = 0;
+  for (int w = 0; w < PACE_WINDOWS; w++) {
+    const double excess = window_of(subject, w) - fleet->window[w];
+    sum += excess;
+    squares += excess * excess;
+  }
+
+  const double mean = sum / PACE_WINDOWS;
+  return sqrt(fmax(squares / PACE_WINDOWS - mean * mean, 0));
+}
+
+// The noise is that of the steadier subjects. A subject's own unsteadiness is a symptom.
+static void find_yardsticks(Fleet *fleet) {
+  double *values = fleet->scratch;
+
+  for (int w = 0; w < PACE_WINDOWS; w++) {
+    for (int i = 0; i < fleet->count; i++) values[i] = window_of(&fleet->subjects[i], w);
+    fleet->window[w] = quantile_of(values, fleet->count, FAST_QUARTILE);
+  }
+
+  for (int i = 0; i < fleet->count; i++) values[i] = tail_of(&fleet->subjects[i]);
+  fleet->tail = quantile_of(values, fleet->count, FAST_QUARTILE);
+
+  for (int i = 0; i < fleet->count; i++) values[i] = unevenness_of(fleet, &fleet->subjects[i]);
+  fleet->noise = quantile_of(values, fleet->count, FAST_QUARTILE);
+}
+
+static double median_of_fastest(const Fleet *fleet, int count) {
+  return (fleet->subjects[(count - 1) / 2].level + fleet->subjects[count / 2].level) / 2;
+}
+
+// The most that healthy subjects' means may scatter: by their hardware, and by the noise that is
+// left in a mean. Noise lingers, so two samples or four windows count as one measurement of it.
+static double widest_scatter(const Fleet *fleet) {
+  const double samples = (double)fleet->subjects[0].evidence->samples;
+  const double measurements = fmin(samples / 2, PACE_WINDOWS / 4.0);
+  return hypot(MOST_SCATTER, fleet->noise / sqrt(measurements));
+}
+
+// Takes the fastest subject as healthy, and adds the next for as long as it is within the limit of
+// those taken so far. So slow subjects, however many, never widen the limit. It stops at `most`.
+static void find_healthy(Fleet *fleet, double least_limit, int most) {
+  // Among many healthy subjects one is always the slowest, so the margin grows with their number.
+  const double deviations = normal_deviations(FALSE_ALARMS / fleet->count);
+  const double widest = deviations * widest_scatter(fleet);
+  const double fastest = fleet->subjects[0].level;
+  double sum = 0;
+  double squares = 0;
+
+  for (int taken = 1;; taken++) {
+    const double level = fleet->subjects[taken - 1].level - fastest;
+    sum += level;
+    squares += level * level;
+    const double variance = fmax(squares - sum * sum / taken, 0) / fmax(taken - 1, 1);
+    fleet->healthy = taken;
+    fleet->centre = median_of_fastest(fleet, taken);
+    fleet->scatter = sqrt(variance);
+
+    // fmin passes over the NaN of an infinite margin times no scatter. The centre is uncertain too.
+    const double measured = student_deviations(deviations, taken - 1) * fleet->scatter;
+    fleet->limit = fmax(least_limit, fmin(measured, widest) * sqrt(1 + 1.0 / taken));
+
+    if (taken == most || fleet->subjects[taken].level > fleet->centre + fleet->limit) return;
+  }
+}
+
+// How many subjects are far better than those taken as healthy.
+static int count_far_better(const Fleet *fleet, double least_limit) {
+  const double margin = normal_deviations(FALSE_ALARMS / fleet->count) * widest_scatter(fleet);
+  const double far = fmax(fmax(log(FAR_BETTER_RATIO), margin), least_limit);
+
+  int count = 0;
+  while (fleet->subjects[count].level < fleet->centre - far) count++;
+  return count;
+}
+
+// How much slower than the others a subject was for SPELL_SHARE of the run.
+static double spell_in_windows(const Fleet *fleet, const Subject *subject) {
+  double excess[PACE_WINDOWS];
+  for (int w = 0; w < PACE_WINDOWS; w++) excess[w] = window_of(subject, w) - fleet->window[w];
+  return quantile_of(excess, PACE_WINDOWS, 1 - SPELL_SHARE);
+}
+
+// The start of the first window in which it was at least half as bad as in its spells.
+static double onset_of(const Fleet *fleet, const Subject *subject) {
+  const double threshold = spell_in_windows(fleet, subject) / 2;
+
+  int w = 0;
+  while (w + 1 < PACE_WINDOWS && window_of(subject, w) - fleet->window[w] < threshold) w++;
+  return w * subject->evidence->run_seconds / PACE_WINDOWS;
+}
+
+// Whether it matters that a subject was slower by `excess`, for a `share` of its run.
+static bool matters(const SpeedEvidence *evidence, double excess, double share) {
+  const double lost_if_throughout = evidence->own_seconds * -expm1(-excess);
+  return share * lost_if_throughout >= LEAST_LOST_SECONDS &&
+         lost_if_throughout >= LEAST_LOST_SHARE * evidence->run_seconds;
+}
+
+static void name_the_slow(const Fleet *fleet) {
+  const double noisy_limit = fleet->limit + SPELL_NOISES * fleet->noise;
+  const double greatest = fmax(log(GREATEST_SPELL_RATIO), fleet->limit);
+  const double spell_limit = fmin(fmax(noisy_limit, log(LEAST_SPELL_RATIO)), greatest);
+
+  // What is reported is true, so it forgives no blip.
+  for (int i = 0; i < fleet->healthy; i++) fleet->scratch[i] = true_level_of(&fleet->subjects[i]);
+  const double true_centre = quantile_of(fleet->scratch, fleet->healthy, 0.5);
+
+  for (int i = 0; i < fleet->count; i++) {
+    const Subject *subject = &fleet->subjects[i];
+    const double steady = subject->level - fleet->centre;
+    const double spell = fmax(spell_in_windows(fleet, subject), tail_of(subject) - fleet->tail);
+
+    const bool slow_throughout = steady > fleet->limit && matters(subject->evidence, steady, 1);
+    const bool slow_in_spells =
+        spell > spell_limit && matters(subject->evidence, spell, SPELL_SHARE);
+    if (!slow_throughout && !slow_in_spells) continue;
+
+    subject->verdict->standing = SPEED_SLOW;
+    subject->verdict->overall = exp(true_level_of(subject) - true_centre);
+    subject->verdict->worst = exp(fmax(spell, steady));
+    subject->verdict->since_seconds = onset_of(fleet, subject);
+  }
+}
+
+// The yardstick itself shows what befell everybody.
+static Unsteadiness unsteadiness_of(const Fleet *fleet) {
+  const SpeedEvidence *typical = fleet->subjects[(fleet->count - 1) / 2].evidence;
+  double sorted[PACE_WINDOWS];
+  for (int w = 0; w < PACE_WINDOWS; w++) sorted[w] = fleet->window[w];
+  const double best = quantile_of(sorted, PACE_WINDOWS, 2 * SPELL_SHARE);
+
+  int slow_windows = 0;
+  int first = 0;
+  int last = 0;
+  double excess = 0;
+  for (int w = 0; w < PACE_WINDOWS; w++) {
+    if (fleet->window[w] - best <= log(UNSTEADY_RATIO)) continue;
+    if (slow_windows == 0) first = w;
+    last = w;
+    slow_windows++;
+    excess += fleet->window[w] - best;
+  }
+
+  const double share = (double)slow_windows / PACE_WINDOWS;
+  if (share < SPELL_SHARE || !matters(typical, excess / slow_windows, share))
+    return (Unsteadiness){0};
+
+  const bool unbroken = last - first + 1 == slow_windows;
+  return (Unsteadiness){.slowdown = exp(excess / slow_windows),
+                        .share = share,
+                        .since_seconds = first * typical->run_seconds / PACE_WINDOWS,
+                        .at_start = unbroken && first == 0,
+                        .at_end = unbroken && last == PACE_WINDOWS - 1};
+}
+
+static int fastest_first(const void *left, const void *right) {
+  const double a = ((const Subject *)left)->level;
+  const double b = ((const Subject *)right)->level;
+  if (a == b) return 0;
+  return a < b ? -1 : 1;
+}
+
+// Puts those of a kind that can be compared into the fleet.
+static void enrol(Fleet *fleet, const Kind *kind, const SpeedEvidence *subjects,
+                  SpeedVerdict *verdicts) {
+  double *loads = fleet->scratch;
+  loads_fit(subjects, kind->members, kind->count, loads);
+
+  fleet->count = 0;
+  for (int i = 0; i < kind->count; i++) {
+    const int index = kind->members[i];
+    if (loads[i] == NO_LOAD) {
+      verdicts[index].standing = SPEED_SMALL_SHARE;
+      continue;
+    }
+    fleet->subjects[fleet->count++] = (Subject){.evidence = &subjects[index],
+                                                .verdict = &verdicts[index],
+                                                .load = loads[i],
+                                                .level = log(subjects[index].mean / loads[i])};
+  }
+  qsort(fleet->subjects, (size_t)fleet->count, sizeof(Subject), fastest_first);
+}
+
+static void compare(Fleet *fleet, SubjectKind subject_kind) {
+  const double least =
+      log(subject_kind == SUBJECTS_FILE_RANKS ? LEAST_RATIO_IN_A_FILE : LEAST_RATIO);
+  find_healthy(fleet, least, fleet->count);
+
+  const int far_better = count_far_better(fleet, least);
+  if (far_better > 0) find_healthy(fleet, least, far_better);
+
+  name_the_slow(fleet);
+}
+
+FleetVerdict judge_speed(SubjectKind subject_kind, const SpeedEvidence *subjects, int count,
+                         SpeedVerdict *verdicts) {
+  for (int i = 0; i < count; i++) {
+    verdicts[i] = (SpeedVerdict){.standing = SPEED_FIT, .kind = i};
+    if (subjects[i].samples < LEAST_SAMPLES_TO_JUDGE) verdicts[i].standing = SPEED_FEW_SAMPLES;
+    if (subjects[i].failed) verdicts[i].standing = SPEED_FAILED;
+  }
+
+  Kinds kinds = kinds_find(subjects, count, verdicts);
+  if (subject_kind == SUBJECTS_COPIES) kinds_find_unlike_fellows(&kinds, subjects, verdicts);
+
+  FleetVerdict all = {.scatter = NAN, .limit = NAN};
+  Fleet fleet = {.subjects = ALLOCATE(Subject, count), .scratch = ALLOCATE(double, count)};
+  int most_numerous = 0;
+
+  for (const Kind *kind = kinds.list; kind < kinds.list + kinds.count; kind++) {
+    if (kind->is_unlike_fellows) continue;
+    enrol(&fleet, kind, subjects, verdicts);
+    find_yardsticks(&fleet);
+
+    if (fleet.count > most_numerous) {
+      most_numerous = fleet.count;
+      all.machine = unsteadiness_of(&fleet);
+    }
+
+    if (fleet.count == 1) {
+      fleet.subjects[0].verdict->standing = SPEED_NO_LIKE;
+      continue;
+    }
+
+    compare(&fleet, subject_kind);
+    all.scatter = fmax(all.scatter, fleet.scatter);
+    all.limit = fmax(all.limit, expm1(fleet.limit));
+  }
+
+  RELEASE(fleet.subjects, fleet.scratch);
+  kinds_destroy(&kinds);
+  return all;
+}
