@@ -48,11 +48,14 @@ TIMELINE = {"window_seconds": float, "fom": [UNBOUNDED]}
 
 SUSPECT = {**keys(str, "kind host text"), "rank": int, "since_seconds": float}
 
+UNJUDGED = {**keys(str, "kind reason"), "ranks": [int]}
+
 COPY = {
     "timeline": TIMELINE,
-    "host": str,
+    "memory_bytes": float,
+    **keys(str, "host processor device"),
     **keys(bool, "valid slow"),
-    **keys(int, "first_rank ranks"),
+    **keys(int, "first_rank ranks threads"),
     **keys(POSITIVE, "fom median_seconds"),
 }
 
@@ -62,6 +65,7 @@ SHAPE = {
     "incomplete": keys(str, "cause detail"),
     "timeline": TIMELINE,
     "suspects": [SUSPECT],
+    "unjudged": [UNJUDGED],
     **keys(UNBOUNDED, "product_error logging_cost"),
     "warnings": [str],
     "config": {
@@ -121,7 +125,7 @@ SHAPE = {
         "kernels": {ANY_KEY: {**keys(float, "bytes flops gb_per_s share"), "seconds": POSITIVE}},
     },
     "events": {ANY_KEY: EVENT},
-    "per_node": {"spread": float, "copies": [COPY]},
+    "per_node": {**keys(float, "spread scatter limit"), "copies": [COPY]},
     "probes": {ANY_KEY: [PROBE_ROW]},
     "findings": [{"text": str}],
 }
