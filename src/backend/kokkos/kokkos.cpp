@@ -1,7 +1,6 @@
 // The Kokkos back end's device, memory and queues. Kokkos has neither events nor graphs that every
 // execution space shares, so queues are ordered, and logged events timed, by fences.
-#include "backend/kokkos/kokkos.hpp"
-
+#include "backend/kokkos/shared.hpp"
 #include "backend/kokkos/versions.hpp"
 
 // On CUDA and HIP, the device and its memory come straight from the vendor's runtime.

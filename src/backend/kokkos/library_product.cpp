@@ -1,5 +1,5 @@
 // The baseline product, by Kokkos Kernels.
-#include "backend/kokkos/kokkos.hpp"
+#include "backend/kokkos/shared.hpp"
 
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>

@@ -2,7 +2,7 @@
 // the execution space's memory, so the host does not wait for them.
 #pragma once
 
-#include "backend/kokkos/kokkos.hpp"
+#include "backend/kokkos/shared.hpp"
 #include "backend/kokkos/versions.hpp"
 
 namespace on_kokkos {

@@ -2,7 +2,7 @@
 // halocg runs it on the host only.
 #pragma once
 
-#include "backend/kokkos/kokkos.hpp"
+#include "backend/kokkos/shared.hpp"
 
 namespace on_kokkos {
 
