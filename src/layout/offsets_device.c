@@ -41,7 +41,8 @@ static void deal_entries(const SliceDiagonals *slice, const Chunk *chunk, const 
       const LocalIndex offset = csr->column[k] - row;
       while (slice->offset[at] < offset) at++;
 
-      if (slice->offset[at] != offset || !places->stored[at])
+      const bool on_a_diagonal = at < slice->count && slice->offset[at] == offset;
+      if (!on_a_diagonal || !places->stored[at])
         writer_leave(writer, row, csr->column[k], csr->value[k]);
       else if (writer->filling)
         places->value[at][lane] = csr->value[k];

@@ -55,12 +55,20 @@ static void add_uncovered(Region *region, Box box, int first, int end) {
   add_box(region, box);
 }
 
+// Whether a range of rows opens with a whole line or plane, which has this many rows.
+static bool opens_with_whole(GlobalIndex first, GlobalIndex end, int64_t rows) {
+  return first % rows == 0 && end - first >= rows;
+}
+
 // The box that a range of rows opens with: whole planes, or else whole lines, or else single
 // points.
 static Box first_box_of_range(const Box *grid, GlobalIndex first, GlobalIndex end) {
   const int64_t stride[3] = {1, grid->hi[AXIS_X], grid->hi[AXIS_X] * grid->hi[AXIS_Y]};
-  int axis = AXIS_Z;
-  while (first % stride[axis] != 0 || end - first < stride[axis]) axis--;
+  int axis = AXIS_X;
+  if (opens_with_whole(first, end, stride[AXIS_Z]))
+    axis = AXIS_Z;
+  else if (opens_with_whole(first, end, stride[AXIS_Y]))
+    axis = AXIS_Y;
 
   Box box;
   box_point(grid, first, box.lo);

@@ -109,6 +109,7 @@ KERNEL_FUNCTION double terms_sum(const DeviceArrays *matrix, bool half_stored, L
     double own_a[BATCH];
     FOR_BATCH(j, BATCH) {
       const double *value = batch_values + j * SLICE_ROWS;
+      // NOLINTNEXTLINE(bugprone-branch-clone): they differ where a back end defines READ_ONCE
       own_a[j] = half_stored ? READ_CACHED(value) : READ_ONCE(value);
     }
 
