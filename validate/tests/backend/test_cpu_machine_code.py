@@ -13,13 +13,15 @@ def avx512_functions(compiler, source, flag):
         pytest.skip("reads x86 code")
     options = f"-std=c11 -O3 -mavx512f {flag} -D_GNU_SOURCE -S -o - -Isrc"
     done = execute([compiler, *options.split(), f"src/backend/cpu/{source}"], cwd=ROOT)
+    assert done.returncode == 0, done.stderr
     return dict(re.findall(r"^(\w+):(.*?)\.cfi_endproc", done.stdout, re.M | re.S))
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_grouped_kernel_keeps_its_sums_in_registers(compiler):
     """A compiler that leaves them in memory indexes the stack, or copies them by a call."""
-    code = avx512_functions(compiler, "groups_rows.c", "-ffp-contract=fast")["multiply_101"]
+    functions = avx512_functions(compiler, "offsets_product.c", "-ffp-contract=fast")
+    code = functions["mirrored_narrow"]
     assert "vfmadd" in code
     assert not re.search(r"zmm.*\(%rsp,%r|\(%rsp,%r.*zmm|call", code)
 

@@ -336,7 +336,8 @@ def test_frontier_builds_kokkos_too_when_it_is_named(tmp_path):
     (tmp_path / "include/KokkosCore_config.h").write_text(defines)
     (tmp_path / "include/KokkosKernels_config.h").touch()
     printed = make_prints(tmp_path, "SITE=frontier", f"KOKKOS_ROOT={tmp_path}")
-    assert re.search(r"\nhipcc .*\n.*--offload-arch=gfx90a .*library_product.kokkos.o", printed)
+    commands = printed.replace("\\\n", " ")
+    assert re.search(r"\nhipcc .*--offload-arch=gfx90a .*library_product.kokkos.o", commands)
     assert "product.hip.o" in printed
 
 

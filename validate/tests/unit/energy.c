@@ -4,6 +4,7 @@
 #include "machine/energy.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 

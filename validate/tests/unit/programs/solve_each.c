@@ -21,12 +21,15 @@ int main(int argc, char **argv) {
     read_options(&options, argv[i]);
     Plan plan = benchmark_plan(&options, &machine);
     benchmark_set_up(&benchmark, &options, &machine, &plan);
-    Result *result = &benchmark.result;
-    samples_warm_up(&(Workload){result, &benchmark.system, &benchmark.solver, NULL});
+    const Workload workload = benchmark_workload(&benchmark, NULL);
+    samples_warm_up(&workload);
+
+    const Result *result = &benchmark.result;
     json_object(&json, NULL);
-    json_integer(&json, "iterations", result->solve.iterations);
+    json_integer(&json, "iterations", result->solve.scalars.iterations);
     json_string(&json, "failure", result->verdict.failure);
     json_close(&json);
+
     benchmark_take_down(&benchmark);
     benchmark_destroy(&benchmark);
   }
