@@ -44,7 +44,7 @@ static void create_diagonal(Operator *op, Layout *layout) {
 
   // The pass reads x and writes y.
   op->diagonal_cost = cost_of(layout->facts.nonzeros, layout_bytes(layout), 2L * op->rows);
-  op->diagonal = op->backend->diagonal_create(layout);
+  op->diagonal_block = op->backend->diagonal_create(layout);
 }
 
 static Survey choose_layout(const Operator *op, const Options *options, Plan *plan,
@@ -87,7 +87,7 @@ void operator_create(Operator *op, const Options *options, Plan *plan, RowSource
 }
 
 void operator_destroy(Operator *op) {
-  op->backend->diagonal_destroy(op->diagonal);
+  op->backend->diagonal_destroy(op->diagonal_block);
   if (op->off_diagonal) op->backend->off_diagonal_destroy(op->off_diagonal);
   halo_destroy(op->halo);
 }

@@ -18,7 +18,7 @@ typedef struct {
   Overlap overlap;
   bool log_sync;
 
-  DiagonalMatrix *diagonal;
+  DiagonalMatrix *diagonal_block;
   OffDiagonalMatrix *off_diagonal; // NULL if the rank needs no off-diagonal pass
   MatrixCost diagonal_cost, off_diagonal_cost;
   double *main_diagonal; // where the layout keeps it as a vector, or NULL

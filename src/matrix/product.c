@@ -68,7 +68,7 @@ static void multiply_diagonal(const Operator *op, const Product *product, Halo *
                             .poll_context = &in_flight};
 
   event_begin(diagonal_event(product));
-  op->backend->multiply(op->diagonal, &call);
+  op->backend->multiply(op->diagonal_block, &call);
   count_work(&op->diagonal_cost);
   if (product->sums) count_fused_work(op, product, &call);
   event_end(diagonal_event(product));
