@@ -18,7 +18,7 @@ typedef enum { QUEUE_COMPUTE, QUEUE_HALO } Queue;
 
 typedef enum { VENDOR_OTHER, VENDOR_NVIDIA, VENDOR_AMD, VENDOR_INTEL } Vendor;
 
-// Each back end defines its own.
+// Each back end defines these structs, allocates them in its `create` and frees them in `destroy`.
 typedef struct DiagonalMatrix DiagonalMatrix;
 typedef struct OffDiagonalMatrix OffDiagonalMatrix;
 typedef struct Graph Graph;
@@ -36,17 +36,19 @@ typedef struct {
   KernelId id;
   int64_t length;
   Operands operands;
-  // If set, alpha and beta are read from these scalars on the device instead, and the call does
-  // nothing once they hold a reason to stop.
+  // Set only for a back end that has `advance`, whose host queues iterations without seeing their
+  // sums. These are CG's scalars as they stand on the device when the call runs. It takes alpha and
+  // beta from them instead, and does nothing once they hold a reason to stop.
   const Scalars *live;
-  double *sums; // in either memory space; overwritten
+  // In either memory space. The call overwrites as many as KERNEL_LIST gives it, and no more.
+  double *sums;
 } KernelCall;
 
 // One pass of the product, over the diagonal or the off-diagonal block.
 typedef struct {
   const double *x;
   RowOutput output;
-  double *sums;        // as in KernelCall; NULL if the output has none
+  double *sums;        // output_sums of them, in either memory space; NULL if that is 0
   const Scalars *live; // as in KernelCall
   // A KERNEL_CG_DIRECTION that produces x, to be run in the same sweep. Needs `fuses_direction`.
   const KernelCall *direction;
@@ -83,7 +85,7 @@ typedef struct {
 } Communicator;
 
 typedef struct {
-  bool on_device; // memory is apart from the host's, and calls return before their work is done
+  bool on_device; // memory is apart from the host's, or calls return before their work is done
   bool fuses_direction; // `multiply` and `pack` can take a call's `direction`; else they get none
   Overlap best_overlap; // the default of -overlap
 
@@ -102,10 +104,12 @@ typedef struct {
 
   // y = A x for the diagonal block. The sums leave out the Ap of the layout's coupled rows.
   DiagonalMatrix *(*diagonal_create)(Layout *layout); // takes over the layout
+  // Releases the layout's arrays as MEMORY_DEVICE, and the rest of it by layout_release_rest.
   void (*diagonal_destroy)(DiagonalMatrix *matrix);
   void (*multiply)(const DiagonalMatrix *matrix, const ProductCall *call);
 
-  // y += A x for the off-diagonal block, where x is the ghosts. It adds to the sums too.
+  // y += A x for the off-diagonal block, where x is the ghosts. It adds to the sums too, and the
+  // call's output comes with `add` set.
   OffDiagonalMatrix *(*off_diagonal_create)(OffDiagonal *off_diagonal); // takes it over
   void (*off_diagonal_destroy)(OffDiagonalMatrix *matrix);
   void (*multiply_add)(const OffDiagonalMatrix *matrix, const ProductCall *call);

@@ -30,8 +30,8 @@ typedef struct {
   bool whole;    // with this pass
 } RowInput;
 
-// Writes a row's y, and returns its terms. `sums` is SUM_COUNT in the third form, and else 1. It is
-// a parameter so that a caller can make it a constant, and the compiler drop the other form.
+// Writes a row's y, and returns its terms. `sums` is the output_sums, though 1 may stand for 0. It
+// is a parameter so that a caller can make it a constant, and the compiler drop the other form.
 KERNEL_FUNCTION Terms finish_row(const RowOutput *output, int sums, LocalIndex row, RowInput in,
                                  double sum) {
   const double ap = output->add ? in.before + sum : sum;

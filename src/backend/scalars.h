@@ -68,10 +68,10 @@ typedef struct {
   // With fixed iterations, once nothing is left to solve: the work goes on with steps of zero.
   int idling;
 
-  // One-sweep CG moves x only in every other sweep. If x_rests, the next sweep leaves out its step,
-  // alpha p. That p is then overwritten by z + beta p, so the sweep after finds it again as
-  // (p - z) / beta, and adds back_step (p - z) to x, with back_step = alpha / beta of the step left
-  // out.
+  // One-sweep CG moves x only in every other sweep. If x_rests is set during sweep k, that sweep
+  // leaves out x += alpha p, and still overwrites p with z + beta p. Sweep k + 1 can recover the
+  // old p as (p - z) / beta. So beside its own step it adds back_step (p - z) to x, where back_step
+  // is sweep k's alpha / beta.
   int x_rests;
   double back_step;
 

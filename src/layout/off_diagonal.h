@@ -19,4 +19,5 @@ typedef struct {
 // Moves what it can from `entries` to `blocks`.
 void off_diagonal_take_blocks(OffDiagonal *off_diagonal, int block_size);
 double off_diagonal_bytes(const OffDiagonal *off_diagonal);
+// Frees the arrays, and not the struct that holds them.
 void off_diagonal_destroy(OffDiagonal *off_diagonal);

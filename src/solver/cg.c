@@ -9,8 +9,8 @@ static bool norm_ends_solve(Solver *s, int slot, double *v) {
   return has_stopped(s);
 }
 
-// The baseline tier: PETSc's operations in PETSc's order, each a pass over its vectors. The numbers
-// are for comparison with the tuned tier below.
+// The baseline tier: PETSc's operations in PETSc's order, each a pass over its vectors. The tuned
+// tier below refers to the steps by their numbers, (1) to (7).
 static void solve_baseline(Solver *s) {
   const Scalars *scalars = scalars_of(s);
   double *x = s->x;
@@ -83,7 +83,7 @@ static void sweep(Solver *s) {
                            .live = s->reduction.live};
   operator_multiply(s->op, &product);
 
-  // STEP_BETA only takes note of the r.z that was summed. STEP_PREDICT then sets the next beta.
+  // STEP_BETA checks the limit on iterations and records r.z; STEP_PREDICT replaces its beta.
   reduction_run(&s->reduction, 0, SUM_COUNT, STEP_NORM | STEP_BETA | STEP_ALPHA | STEP_PREDICT);
 }
 
