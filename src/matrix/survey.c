@@ -105,11 +105,14 @@ static double sum_over_ranks(const Chooser *chooser, double value) {
   return chooser->over_ranks ? chooser->over_ranks(value) : value;
 }
 
-// The layout not yet tried that promises most, or FORMAT_AUTO if none can go below `least` bytes
+// FORMAT_AUTO names no layout, so it can mark the end of a search.
+static const Format NONE_LEFT = FORMAT_AUTO;
+
+// The layout not yet tried that promises most, or NONE_LEFT if none can go below `least` bytes
 // per nonzero.
 static Format next_to_try(const Chooser *chooser, const SplitRows *split, const bool tried[],
                           bool symmetric, double least) {
-  Format next = FORMAT_AUTO;
+  Format next = NONE_LEFT;
   for (Format format = FORMAT_AUTO + 1; format < FORMAT_COUNT; format++) {
     const LayoutKind *kind = kind_for(chooser, format, split);
     if (tried[format] || !kind) continue;
@@ -140,22 +143,29 @@ static Survey survey_cheapest(const Chooser *chooser, const SplitRows *split, bo
   double least = INFINITY; // its cost per nonzero
 
   // A whole survey starts with the layout that does best on a sample.
-  Format format = whole ? survey_cheapest(&sampler, split, symmetric).format
-                        : next_to_try(chooser, split, tried, symmetric, least);
+  Format format;
+  if (whole)
+    format = survey_cheapest(&sampler, split, symmetric).format;
+  else
+    format = next_to_try(chooser, split, tried, symmetric, least);
 
-  for (; format != FORMAT_AUTO; format = next_to_try(chooser, split, tried, symmetric, least)) {
-    tried[format] = true;
-    if (whole && best.kind && is_hopeless(&sampler, format, split, least * nonzeros)) continue;
-
-    const Survey survey = survey_layout(chooser, format, split);
-    const double cost = sum_over_ranks(chooser, survey.cost) / nonzeros;
-    if (cost < least) {
-      memory_release(best.before);
-      best = survey;
-      least = cost;
-    } else {
-      memory_release(survey.before);
+  while (format != NONE_LEFT) {
+    const bool may_skip = whole && best.kind;
+    const bool skipped = may_skip && is_hopeless(&sampler, format, split, least * nonzeros);
+    if (!skipped) {
+      const Survey survey = survey_layout(chooser, format, split);
+      const double cost = sum_over_ranks(chooser, survey.cost) / nonzeros;
+      if (cost < least) {
+        memory_release(best.before);
+        best = survey;
+        least = cost;
+      } else {
+        memory_release(survey.before);
+      }
     }
+
+    tried[format] = true;
+    format = next_to_try(chooser, split, tried, symmetric, least);
   }
   return best;
 }

@@ -128,9 +128,16 @@ void print_plan(const Plan *plan, const DryRun *dry) {
   print_rule();
 }
 
+IMPLEMENTS(NORM_LIST, NORM_PRECONDITIONED, NORM_UNPRECONDITIONED, NORM_NATURAL);
+
+static const char *const NORM_TITLES[] = {
+    [NORM_PRECONDITIONED] = "PRECONDITIONED",
+    [NORM_UNPRECONDITIONED] = "UNPRECONDITIONED",
+    [NORM_NATURAL] = "NATURAL",
+};
+
 // As PETSc's -ksp_view prints it.
 static void print_solver_view(const Options *options, int ranks) {
-  static const char *const norms[] = {"PRECONDITIONED", "UNPRECONDITIONED", "NATURAL"};
   const int64_t most_iterations = options->fixed_its ? options->fixed_its : options->ksp_max_it;
   const char *use_of_norm =
       options->fixed_its ? ", not tested for convergence" : " for convergence test";
@@ -142,7 +149,7 @@ static void print_solver_view(const Options *options, int ranks) {
   printf("  tolerances: relative=%g, absolute=%g, divergence=%g\n", options->ksp_rtol,
          options->ksp_atol, criteria_of(options).divtol);
   printf("  left preconditioning\n");
-  printf("  using %s norm type%s\n", norms[options->ksp_norm_type], use_of_norm);
+  printf("  using %s norm type%s\n", NORM_TITLES[options->ksp_norm_type], use_of_norm);
 
   printf("PC Object:\n");
   printf("  type: %s\n", pc_type_names[options->pc_type]);
@@ -164,6 +171,12 @@ static void print_solver(const Options *options, int ranks) {
   if (options->ksp_view) print_solver_view(options, ranks);
 }
 
+static void print_layout(Format format, const SetUp *set_up) {
+  // A matrix without nonzeros has been refused by now.
+  const double bytes_per_nonzero = set_up->matrix_bytes / (double)set_up->nonzeros;
+  print_line("Layout:", "%s, %.2f bytes a nonzero", format_names[format], bytes_per_nonzero);
+}
+
 void print_configuration(const Result *result) {
   const Options *options = result->options;
   const Plan *plan = result->plan;
@@ -173,8 +186,7 @@ void print_configuration(const Result *result) {
   if (options->label[0]) print_line("Label:", "%s", printable(options->label));
   print_line("Tier:", "%s", tier_names[options->tier]);
   print_backend(options, result->machine);
-  print_line("Layout:", "%s, %.2f bytes a nonzero", format_names[plan->format],
-             set_up->matrix_bytes / fmax((double)set_up->nonzeros, 1));
+  print_layout(plan->format, set_up);
 
   print_line("Ranks:", "%d%s", plan->ranks, options->per_node ? " in each copy" : "");
   print_line("Threads:", "%d a rank", result->machine->own.threads);

@@ -20,7 +20,9 @@ SENSITIVE_NORM_TOLERANCE = 1e-6
 # iterations a norm may also be wrong by a share of itself.
 EARLY_ITERATIONS = 10
 LATE_NORM_TOLERANCE = 1e-4
-# Where rounding steers the iterates, their count may differ by this share.
+# A norm that lands very near the tolerance may meet it an iteration sooner or later.
+ITERATIONS_TOLERANCE = 1
+# Where rounding steers the iterates, their count may differ by this share as well.
 SENSITIVE_ITERATIONS_TOLERANCE = 0.1
 # The error norm may differ by a share of itself, and by rounding in every row.
 ERROR_NORM_TOLERANCE = 1e-3
@@ -122,41 +124,62 @@ def judge_convergence(judgement: Judgement, norms: List[float]) -> None:
         judgement.reject(f"the residual history goes on after converging at iteration {early[0]}")
 
 
+def rounding_in_residual(judgement: Judgement, first_norm: float) -> float:
+    """How far rounding may part the recurrence's norm from the true one, however small both are."""
+    result = judgement.result
+    is_pipelined = judgement.need("config.ksp_type") == "pipecg"
+    if result.matrix_file():
+        # Rounding goes by |A||x|, which may dwarf b = Ax. Only the run has seen a file's entries.
+        from_entries: float = result.get("solve.residual_rounding", 0)
+        return WIDE_DRIFT_OF_FIRST_NORM * first_norm + from_entries
+
+    if result.get("config.fixed_its") and is_pipelined:
+        return WIDE_DRIFT_OF_FIRST_NORM * first_norm
+    return DRIFT_OF_FIRST_NORM * first_norm
+
+
+def excuses_drift_to_tolerance(judgement: Judgement, first_norm: float, true_norm: float) -> bool:
+    """A file's matrix may be ill-conditioned. Its drift is harmless inside the tolerance."""
+    rtol = judgement.need("config.ksp_rtol")
+    target = max(rtol * first_norm, judgement.need("config.ksp_atol"))
+    return bool(judgement.result.matrix_file()) and true_norm <= target
+
+
+def excuses_drift_at_fixed_length(
+    judgement: Judgement, first_norm: float, last: float, true_norm: float
+) -> bool:
+    """Such a run has no tolerance of its own, so the standard one says what is harmless."""
+    result = judgement.result
+    is_from_file = bool(result.matrix_file())
+    is_pipelined = judgement.need("config.ksp_type") == "pipecg"
+    has_more_recurrences = is_pipelined or bool(result.get("config.ksp_cg_single_reduction"))
+    target = SOLVE_STANDARD["ksp_rtol"] * first_norm
+
+    may_drift = is_from_file or has_more_recurrences
+    is_harmless = may_drift and true_norm <= target + last
+
+    # On a file's matrix it may go on until rounding is all that is left.
+    is_at_floor = is_from_file and (has_more_recurrences or last <= target)
+    return bool(is_harmless or is_at_floor)
+
+
 def judge_true_residual(judgement: Judgement, norms: List[float]) -> None:
     """The solver's last norm comes from a recurrence, and must be near that of b - A x."""
-    result = judgement.result
+    first_norm = norms[0]
     last = last_norm(judgement, norms)
-    true = judgement.need("solve.true_residual")
-    is_from_file = bool(result.matrix_file())
-    is_fixed = bool(result.get("config.fixed_its"))
-    is_pipelined = judgement.need("config.ksp_type") == "pipecg"
-    has_more_recurrences = is_pipelined or result.get("config.ksp_cg_single_reduction")
+    true_norm = judgement.need("solve.true_residual")
 
-    if is_from_file:
-        # Rounding goes by |A||x|, which may dwarf b = Ax. Only the run has seen a file's entries.
-        rounding = WIDE_DRIFT_OF_FIRST_NORM * norms[0] + result.get("solve.residual_rounding", 0)
-    elif is_fixed and is_pipelined:
-        rounding = WIDE_DRIFT_OF_FIRST_NORM * norms[0]
+    allowed_drift = DRIFT_OF_LAST_NORM * last + rounding_in_residual(judgement, first_norm)
+    is_near = abs(true_norm - last) <= allowed_drift
+
+    if judgement.result.get("config.fixed_its"):
+        is_excused = excuses_drift_at_fixed_length(judgement, first_norm, last, true_norm)
     else:
-        rounding = DRIFT_OF_FIRST_NORM * norms[0]
-    is_near = abs(true - last) <= DRIFT_OF_LAST_NORM * last + rounding
-
-    # An ill-conditioned matrix lets the two drift apart, which is harmless inside the tolerance.
-    if is_fixed:
-        target = SOLVE_STANDARD["ksp_rtol"] * norms[0]
-        may_drift = is_from_file or has_more_recurrences
-        is_harmless = may_drift and true <= target + last
-    else:
-        rtol = judgement.need("config.ksp_rtol")
-        target = max(rtol * norms[0], judgement.need("config.ksp_atol"))
-        is_harmless = is_from_file and true <= target
-
-    # A run of fixed length has no tolerance, and may go on until rounding is all that is left.
-    is_at_floor = is_from_file and is_fixed and (has_more_recurrences or last <= target)
+        is_excused = excuses_drift_to_tolerance(judgement, first_norm, true_norm)
 
     judgement.require(
-        is_near or is_harmless or is_at_floor,
-        f"the residual history ends in {last:.6e}, but the true residual is {true:.6e}",
+        is_near or is_excused,
+        f"the residual history ends in {last:.6e}, but the true residual is {true_norm:.6e}",
     )
 
 
@@ -183,11 +206,11 @@ def judge_against(judgement: Judgement, norms: List[float], expected: Expectatio
 
     if expected.iterations is not None:
         done = judgement.need("solve.iterations")
-        leeway = 1.0
+        allowed_difference: float = ITERATIONS_TOLERANCE
         if expected.sensitive:
-            leeway += SENSITIVE_ITERATIONS_TOLERANCE * expected.iterations
+            allowed_difference += SENSITIVE_ITERATIONS_TOLERANCE * expected.iterations
         judgement.require(
-            abs(done - expected.iterations) <= leeway,
+            abs(done - expected.iterations) <= allowed_difference,
             f"the solve took {done} iterations, but {source} takes {expected.iterations}",
         )
 

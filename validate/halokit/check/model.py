@@ -24,6 +24,13 @@ EXHAUSTED = 1e-13
 # Once residuals are this far from orthogonal, two correct programs soon part ways.
 LOST_ORTHOGONALITY = 1e-9
 
+# The 27-point stencil of PETSc's bench_kspsolve. An entry is its weight times h / 13, where h is
+# the grid's spacing. The centre's balances those of its 6 faces, 12 edges and 8 corners.
+WEIGHTS_27 = (44, -3, -1.5, -1)
+DIVISOR_27 = 13
+# "Add the two neighbours" doubles a constant vector.
+CONSTANT_EIGENVALUE = 2.0
+
 # The matrices of a quadratic element on a line, but for their scales.
 ELEMENT_STIFFNESS = [[7, -8, 1], [-8, 16, -8], [1, -8, 7]]
 ELEMENT_MASS = [[4, 2, -1], [2, 16, 2], [-1, 2, 4]]
@@ -56,21 +63,45 @@ class History(NamedTuple):
     error_norm: float  # after the last of them
 
 
+def three_point_nonzeros(points: int) -> int:
+    """On a line. A point has itself and two neighbours, but each end lacks a neighbour."""
+    return 3 * points - 2
+
+
+def quadratic_nonzeros(points: int) -> int:
+    """On a line of quadratic elements, whose two outermost vertices are no unknowns."""
+    midpoints = (points + 1) // 2  # each has the 3 points of its element
+    vertices = points // 2  # each has the 5 points of its two elements
+    on_boundary = 4  # at each end, a midpoint and a vertex would reach the outermost vertex
+    return 3 * midpoints + 5 * vertices - on_boundary
+
+
 def counts(stencil: str, sides: Sides) -> Size:
     x, y, z = sides
-    nonzeros = {
-        "27": (3 * x - 2) * (3 * y - 2) * (3 * z - 2),
-        "7": 7 * x * y * z - 2 * (x * y + y * z + z * x),
-        "q2": (4 * x - 5) * (4 * y - 5) * (4 * z - 5),
-    }
-    return Size(rows=x * y * z, nonzeros=nonzeros[stencil])
+    rows = x * y * z
+
+    if stencil == "7":
+        # A point lacks one neighbour for each of the grid's six faces that it lies on.
+        on_faces = 2 * (x * y + y * z + z * x)
+        return Size(rows, nonzeros=7 * rows - on_faces)
+
+    # The others couple two points if they are coupled along every axis, so the counts multiply.
+    along = {"27": three_point_nonzeros, "q2": quadratic_nonzeros}[stencil]
+    return Size(rows, nonzeros=along(x) * along(y) * along(z))
 
 
 def short_axis(stencil: str, points: int, iterations: int) -> int:
     """The points to keep: those that news from either end can reach, and a middle."""
     if stencil == "q2":
-        return min(points, 4 * iterations + 7)  # an element spans two points
-    return min(points, 2 * iterations + 3)
+        reach = 2  # an element spans two points
+        middle = 3  # a vertex and the midpoints beside it
+    else:
+        reach = 1
+        middle = 1
+
+    products = iterations + 1  # the first makes the right-hand side
+    from_each_end = reach * products
+    return min(points, 2 * from_each_end + middle)
 
 
 def is_cube(sides: Sides) -> bool:
@@ -87,15 +118,16 @@ def sine_modes(points: int, kept: int) -> List[Mode]:
 
     # The points that were left out add a constant mode.
     if points > kept:
-        modes.append(Mode(2.0, points - kept))
+        modes.append(Mode(CONSTANT_EIGENVALUE, points - kept))
     return modes
 
 
 def difference_model(stencil: str, sides: Sides, iterations: int) -> Model:
     """In the basis of sine modes, the 7- and 27-point matrices are diagonal."""
     if stencil == "27":
-        unit = 1 / (sides[0] - 1) / 13
-        centre, face, edge, corner = 44 * unit, -3 * unit, -1.5 * unit, -unit
+        spacing = 1 / (sides[0] - 1)
+        unit = spacing / DIVISOR_27
+        centre, face, edge, corner = (weight * unit for weight in WEIGHTS_27)
     else:
         centre, face, edge, corner = 6.0, -1.0, 0.0, 0.0
 
@@ -111,9 +143,12 @@ def difference_model(stencil: str, sides: Sides, iterations: int) -> Model:
     eigenvalues = []
     solution = []
     for (x, share_x), (y, share_y), (z, share_z) in triples:
-        if x == y == z == 2:
-            eigenvalues.append(0.0)  # a row away from the boundary sums to exactly zero
+        is_constant = all(value == CONSTANT_EIGENVALUE for value in (x, y, z))
+        if is_constant:
+            # A row away from the boundary sums to zero. The sum below would leave rounding.
+            eigenvalues.append(0.0)
         else:
+            # Faces are a step along one axis, edges along two, and corners along all three.
             pairs = x * y + y * z + z * x
             eigenvalues.append(centre + face * (x + y + z) + edge * pairs + corner * x * y * z)
 

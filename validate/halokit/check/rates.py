@@ -30,8 +30,10 @@ def steps_in_a_sample(judgement: Judgement) -> Range:
 
     iterations = judgement.need("solve.iterations")
     is_steady = judgement.result.get("config.fixed_its") or judgement.need("solve.repeatable")
-    leeway = 1 if is_steady else UNREPEATABLE_ITERATIONS
-    return Range(iterations / leeway, iterations * leeway + costs.EXTRA_ITERATIONS)
+    factor = 1 if is_steady else UNREPEATABLE_ITERATIONS
+    fewest = iterations / factor
+    most = iterations * factor + costs.EXTRA_ITERATIONS
+    return Range(fewest, most)
 
 
 def work_in_a_sample(judgement: Judgement) -> Work:
@@ -57,18 +59,18 @@ def work_in_a_sample(judgement: Judgement) -> Work:
     )
 
 
-def of_rates(judgement: Judgement) -> None:
+def judge_rates(judgement: Judgement) -> None:
     """A rate is the work of a sample over its time."""
-    scale = GIGA * judgement.need("seconds.median")
+    seconds = judgement.need("seconds.median")
     work = work_in_a_sample(judgement)
 
     for key, amount in (("rates.gflop_per_s", work.flops), ("rates.gb_per_s", work.bytes_moved)):
-        judgement.require_within(
-            key, amount.low / scale, amount.high / scale, "the work and the samples give"
-        )
+        least_rate = amount.low / (GIGA * seconds)
+        most_rate = amount.high / (GIGA * seconds)
+        judgement.require_within(key, least_rate, most_rate, "the work and the samples give")
 
 
-def of_roofline_kernel(judgement: Judgement, name: str, ceiling: float) -> None:
+def judge_roofline_kernel(judgement: Judgement, name: str, ceiling: float) -> None:
     kernel = f"roofline.kernels.{name}"
     rate = judgement.need(f"{kernel}.bytes") / judgement.need(f"{kernel}.seconds") / GIGA
     judgement.require_equal(f"{kernel}.gb_per_s", rate, "its bytes and seconds give")
@@ -80,7 +82,7 @@ def of_roofline_kernel(judgement: Judgement, name: str, ceiling: float) -> None:
             judgement.require_equal(f"{kernel}.{figure}", logged, "its event has")
 
 
-def of_roofline(judgement: Judgement) -> None:
+def judge_roofline(judgement: Judgement) -> None:
     """Each share is a rate over the better of the two measured bandwidths."""
     if not judgement.result.get("config.roofline"):
         return
@@ -95,7 +97,7 @@ def of_roofline(judgement: Judgement) -> None:
     share = judgement.need("rates.gb_per_s") / ceiling
     judgement.require_equal("roofline.share", share, "the rates give")
     for name in judgement.need("roofline.kernels"):
-        of_roofline_kernel(judgement, name, ceiling)
+        judge_roofline_kernel(judgement, name, ceiling)
 
     roofline = judgement.need("roofline")
     cache_bytes = roofline.get("cache_bytes", 0)
@@ -106,7 +108,7 @@ def of_roofline(judgement: Judgement) -> None:
         )
 
 
-def of_event_over_ranks(judgement: Judgement, name: str) -> None:
+def judge_event_over_ranks(judgement: Judgement, name: str) -> None:
     """An event's mean and total over the ranks lie within what its extremes allow."""
     event = f"events.{name}"
     slowest = judgement.need(f"{event}.seconds")
@@ -121,7 +123,7 @@ def of_event_over_ranks(judgement: Judgement, name: str) -> None:
     judgement.require_within(f"{event}.flops", most_flops, most_flops * ranks, "the ranks make")
 
 
-def of_logged_products(judgement: Judgement, whole_pass: str) -> None:
+def judge_logged_products(judgement: Judgement, whole_pass: str) -> None:
     """The logged pass has a product for each step, and a halo exchange for each product."""
     repeats = timings.repeats_in_a_sample(judgement)
     steps = steps_in_a_sample(judgement)
@@ -139,7 +141,7 @@ def of_logged_products(judgement: Judgement, whole_pass: str) -> None:
         )
 
 
-def of_logged_work(judgement: Judgement, whole_pass: str) -> None:
+def judge_logged_work(judgement: Judgement, whole_pass: str) -> None:
     """The logged pass does the work of a sample, which is what the rates count."""
     result = judgement.result
     repeats = timings.repeats_in_a_sample(judgement)
@@ -160,14 +162,14 @@ def of_logged_work(judgement: Judgement, whole_pass: str) -> None:
             judgement.require_equal(rate_key, rate, "the events and the samples give")
 
 
-def of_events(judgement: Judgement) -> None:
+def judge_events(judgement: Judgement) -> None:
     if not judgement.result.get("config.log_view"):
         return
 
-    timings.of_logged_pass(judgement)
+    timings.judge_logged_pass(judgement)
     for name in judgement.need("events"):
-        of_event_over_ranks(judgement, name)
+        judge_event_over_ranks(judgement, name)
 
     whole_pass = "events.KSPSolve" if judgement.result.mode == "solve" else "events.MatMult"
-    of_logged_products(judgement, whole_pass)
-    of_logged_work(judgement, whole_pass)
+    judge_logged_products(judgement, whole_pass)
+    judge_logged_work(judgement, whole_pass)

@@ -29,7 +29,7 @@ def repeats_in_a_sample(judgement: Judgement) -> int:
     return 1
 
 
-def of_samples(judgement: Judgement) -> None:
+def judge_samples(judgement: Judgement) -> None:
     """The statistics and the FOM are those of the samples."""
     samples = judgement.need("seconds.samples")
     median = float(statistics.median(samples))
@@ -49,10 +49,10 @@ def of_samples(judgement: Judgement) -> None:
         judgement.require_equal("rates.dof_iterations_per_s", rate, "the samples give")
     judgement.confirmed.append("the FOM")
 
-    of_sample_count(judgement)
+    judge_sample_count(judgement)
 
 
-def of_sample_count(judgement: Judgement) -> None:
+def judge_sample_count(judgement: Judgement) -> None:
     """Sampling stops as soon as both -repeat and -min_time are met."""
     samples = judgement.need("seconds.samples")
     asked = judgement.need("config.repeat")
@@ -69,7 +69,7 @@ def of_sample_count(judgement: Judgement) -> None:
         judgement.reject(f"{len(samples)} samples are listed, more than -repeat and -min_time take")
 
 
-def of_wall_time(judgement: Judgement) -> None:
+def judge_wall_time(judgement: Judgement) -> None:
     """One clock runs around all the samples, of every copy."""
     result = judgement.result
     medians = [copy.get("median_seconds", 0) for copy in result.get("per_node.copies", [])]
@@ -83,12 +83,12 @@ def of_wall_time(judgement: Judgement) -> None:
     )
 
 
-def of_set_up_cost(judgement: Judgement) -> None:
+def judge_set_up_cost(judgement: Judgement) -> None:
     cost = judgement.result.set_up_iterations() or 0.0
     judgement.require_equal("seconds.set_up_iterations", cost, "the set-up and the samples give")
 
 
-def of_set_up_parts(judgement: Judgement) -> None:
+def judge_set_up_parts(judgement: Judgement) -> None:
     """No part of the set-up outlasts the whole."""
     parts = ["layout.set_up_seconds"]
     for name, event in judgement.result.get("events", {}).items():
@@ -100,7 +100,7 @@ def of_set_up_parts(judgement: Judgement) -> None:
         judgement.require_within(part, 0, most, "the whole set-up allows")
 
 
-def of_logged_pass(judgement: Judgement) -> None:
+def judge_logged_pass(judgement: Judgement) -> None:
     """The logged pass is one more sample, and logging_cost ties its time to theirs."""
     repeats = repeats_in_a_sample(judgement)
     logged = (1 + judgement.need("logging_cost")) * judgement.need("seconds.median") * repeats
