@@ -3,19 +3,7 @@
 // network.
 #pragma once
 
-#include "base/types.h"
-
-enum { MOST_PARTNERS = 8 };
-
-// A series of exchanges between two nodes. Both ends record the same.
-typedef struct {
-  int partner;
-  double best; // the seconds of the quickest exchange
-  int exchanges;
-  int counted;  // of those, in which neither end lost its processor to other work
-  int late;     // of those counted
-  bool damaged; // a message arrived changed, at either end
-} LinkTrial;
+#include "diagnose/link_trial.h"
 
 // One node's trials in the survey, while other pairs had theirs.
 typedef struct {
@@ -35,6 +23,7 @@ typedef enum {
   // These were not judged, or not wholly.
   LINK_NO_OTHER_PAIR, // to compare its bandwidth with
   LINK_TOO_BUSY,      // to tell late messages from a late process
+  LINK_FEW_EXCHANGES, // to tell whether its late ones are chance
   LINK_NOT_RETESTED,  // too many others looked worse
 } LinkStanding;
 

@@ -10,21 +10,6 @@
 
 enum { MOST_LANES = 8, TAG_LINK = 5, TAG_ACCOUNT = 6 };
 
-// A node's exchanges in the survey, over all its partners, and those of a trial alone.
-enum { SURVEY_EXCHANGES = 64, RETEST_EXCHANGES = 16 };
-// On a slow network a trial ends sooner, once its exchanges would have filled this time at their
-// best.
-enum { LEAST_EXCHANGES = 3 };
-static const double TRIAL_SECONDS = 0.02;
-
-// A tapered network carries only a part of all its nodes' traffic. With one pair in eight at work,
-// some trial of nearly every node finds its route free.
-enum { SHIFTS = 8 };
-
-// An exchange is late if it takes so many times the trial's best, and more than a timer's
-// interrupt.
-static const double LATE_FACTOR = 2, LATE_SECONDS = 50e-6;
-
 // Half the bandwidth must show, but a short message's time depends on its route.
 static const double SLOW_FACTOR = 1.4, SLOW_FACTOR_OF_SHORT_MESSAGES = 3;
 
@@ -115,45 +100,35 @@ static void share_account(const LinkTest *test, int partner, double account[ACCO
 }
 
 // Collective over the two nodes.
+static LinkExchange exchange(void *context, int partner) {
+  LinkTest *test = context;
+  double account[ACCOUNT_ENTRIES] = {0};
+  if (test->takes_part) time_exchange(test, partner, account);
+  share_account(test, partner, account);
+
+  return (LinkExchange){.seconds = account[SECONDS],
+                        .repeats = test->repeats,
+                        .preempted = account[PREEMPTED] > 0,
+                        .damaged = account[DAMAGED] > 0};
+}
+
 static LinkTrial run_trial(LinkTest *test, int partner, int most_exchanges) {
-  LinkTrial trial = {.partner = partner, .best = INFINITY};
-  double counted_seconds[SURVEY_EXCHANGES];
-
-  while (trial.exchanges < most_exchanges) {
-    double account[ACCOUNT_ENTRIES] = {0};
-    if (test->takes_part) time_exchange(test, partner, account);
-    share_account(test, partner, account);
-
-    trial.exchanges++;
-    trial.best = fmin(trial.best, account[SECONDS]);
-    if (account[DAMAGED] > 0) trial.damaged = true;
-    if (account[PREEMPTED] == 0) counted_seconds[trial.counted++] = account[SECONDS];
-
-    const double filled = trial.best * (double)test->repeats * trial.exchanges;
-    if (trial.exchanges >= LEAST_EXCHANGES && filled > TRIAL_SECONDS) break;
-  }
-
-  for (int i = 0; i < trial.counted; i++)
-    if (counted_seconds[i] > LATE_FACTOR * trial.best + LATE_SECONDS) trial.late++;
-  return trial;
+  return link_trial_run(exchange, test, partner, most_exchanges);
 }
 
 LinkEvidence links_survey(LinkTest *test, bool in_shifts) {
-  const int rounds = (int)min64(test->ends, MOST_PARTNERS);
-  const int exchanges = SURVEY_EXCHANGES / rounds;
-  const int shifts = in_shifts ? (int)min64(ceil_div(test->ends, SHIFTS), SHIFTS) : 1;
+  const int rounds = survey_rounds(test->ends);
+  const int shifts = in_shifts ? survey_shifts(test->ends) : 1;
   LinkEvidence evidence = {.count = 0};
 
   for (int round = 0; round < rounds; round++) {
-    // In a round, the places of every two partners add up to the same, around the job.
-    const int sum = (int)even_split(test->ends, rounds, round);
-    const int partner = (sum + test->ends - test->place) % test->ends;
-    const int own_shift = (int)(min64(test->place, partner) % shifts);
+    const int partner = survey_partner(test->ends, round, test->place);
+    const int own_shift = survey_shift_of(shifts, test->place, partner);
 
     for (int shift = 0; shift < shifts; shift++) {
       comm_barrier(comm_job());
       if (shift == own_shift && partner != test->place)
-        evidence.trials[evidence.count++] = run_trial(test, partner, exchanges);
+        evidence.trials[evidence.count++] = run_trial(test, partner, survey_exchanges(test->ends));
     }
   }
   return evidence;
@@ -247,6 +222,10 @@ static void report_verdict(const LinkTest *test, LinkVerdict verdict, const int 
     break;
   case LINK_TOO_BUSY:
     unjudged_add(unjudged, SUSPECT_LINK, rank, "other work on its cores would hide late messages");
+    break;
+  case LINK_FEW_EXCHANGES:
+    unjudged_add(unjudged, SUSPECT_LINK, rank,
+                 "its messages were often late, but too few could be timed to be sure");
     break;
   case LINK_NOT_RETESTED:
     unjudged_add(unjudged, SUSPECT_LINK, rank,
