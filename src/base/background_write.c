@@ -6,21 +6,27 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-static void *write_and_rename(void *context) {
-  const BackgroundWrite *job = context;
+static void write_and_rename(const BackgroundWrite *job) {
   const char *name = basename(job->path);
   char draft[PATH_MAX + 32];
   snprintf(draft, sizeof draft, "%.*s.halocg-XXXXXX", (int)(name - job->path), job->path);
 
   const int file = mkstemp(draft);
-  if (file < 0) return NULL;
+  if (file < 0) return;
 
   fchmod(file, job->permissions);
   const bool written = write(file, job->text, job->bytes) == (ssize_t)job->bytes;
   const bool closed = close(file) == 0;
   if (!written || !closed || rename(draft, job->path) != 0) unlink(draft);
+}
+
+static void *run_job(void *context) {
+  BackgroundWrite *job = context;
+  write_and_rename(job);
+  job->ended = time(NULL);
   return NULL;
 }
 
@@ -42,10 +48,19 @@ void background_write_start(BackgroundWrite *write, const char *path, mode_t per
   if (fclose(write->stream) != 0) return;
   snprintf(write->path, sizeof write->path, "%s", path);
   write->permissions = permissions;
+  write->began = time(NULL);
+  write->ended = 0;
 
   threads_unpin();
-  write->started = pthread_create(&write->thread, NULL, write_and_rename, write) == 0;
+  write->started = pthread_create(&write->thread, NULL, run_job, write) == 0;
   threads_repin();
+}
+
+double background_write_seconds(const BackgroundWrite *write) {
+  if (!write->started) return 0;
+
+  const time_t ended = write->ended;
+  return difftime(ended != 0 ? ended : time(NULL), write->began);
 }
 
 void background_write_finish(BackgroundWrite *write) {

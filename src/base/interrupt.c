@@ -45,6 +45,7 @@ static struct {
   void (*end_other_ranks)(void);
   int wake_up; // an eventfd, which a signal handler may write to
   double stall_seconds;
+  int extra_linger_seconds;
   bool disarmed;
 } saver;
 
@@ -62,10 +63,11 @@ static bool record_cause(int new_cause) {
 
 // Gives the other ranks time to save, and leaves.
 static void end_stalled_job(void) {
-  countdown_start(2 * LINGER_SECONDS);
+  const int linger = LINGER_SECONDS + saver.extra_linger_seconds;
+  countdown_start(linger + LINGER_SECONDS);
 
   // A signal cuts a sleep short.
-  unsigned seconds_left = LINGER_SECONDS;
+  unsigned seconds_left = (unsigned)linger;
   while (seconds_left > 0) seconds_left = sleep(seconds_left);
 
   if (saver.end_other_ranks) saver.end_other_ranks();
@@ -164,6 +166,8 @@ void interrupt_disarm(void) {
 }
 
 void interrupt_after_stall(void (*end_others)(void)) { saver.end_other_ranks = end_others; }
+
+void interrupt_linger_after_stall(double seconds) { saver.extra_linger_seconds = (int)seconds; }
 
 const char *interrupt_name(void) {
   for (int i = 0; i < COUNT_OF(stop_signals); i++)

@@ -16,6 +16,8 @@ void interrupt_disarm(void);
 
 // Sets what the saving thread does last, after a stall. It may not call MPI.
 void interrupt_after_stall(void (*end_others)(void));
+// For `save` to call, if other ranks may notice a stall this much later than this one.
+void interrupt_linger_after_stall(double seconds);
 
 // Hold this lock while changing anything that `save` reads.
 void interrupt_lock(void);

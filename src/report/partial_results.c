@@ -17,8 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-// If a file takes this long to open, by a clock of whole seconds, other ranks may be killed before
-// their lines are written.
+// If a file takes this long to open or write, by a clock of whole seconds, other ranks may be
+// killed before their lines are written.
 enum { SLOW_DISK_SECONDS = 2 };
 
 static char folder[OPTION_TEXT_BYTES + 32]; // its path, or empty
@@ -34,6 +34,28 @@ static uint64_t new_folder_id(void) {
   return mix64(time_and_process) | 1;
 }
 
+// Collective over the job. A node that writes to a disk of its own would seem to have fallen
+// silent. The test has a folder of its own, since a run that ends early must leave none behind.
+static bool all_nodes_see_folder(const Machine *machine) {
+  const Group *job = comm_job();
+  char trial[sizeof folder + 8];
+  snprintf(trial, sizeof trial, "%s-test", folder);
+
+  const bool made = job->rank == 0 && mkdir(trial, 0777) == 0;
+  if (!comm_any(job, made)) return false;
+
+  const bool is_missed = comm_node()->rank == 0 && access(trial, W_OK) != 0;
+  const int first_to_miss = comm_first(job, is_missed);
+  if (made) rmdir(trial);
+  if (first_to_miss == job->size) return true;
+
+  if (job->rank == 0)
+    note_add("the folder of -json is not shared with %s, so a node that hangs or dies cannot be "
+             "named; write the result where all nodes see it",
+             machine->placements[first_to_miss].host);
+  return false;
+}
+
 void partial_results_prepare(const Options *options, const Machine *machine) {
   first_rank_of_node = machine->own.node;
   copy_permissions = output_new_permissions();
@@ -46,29 +68,19 @@ void partial_results_prepare(const Options *options, const Machine *machine) {
   }
 
   id = launcher_value_of_first(comm_job(), id);
-  if (id != 0) snprintf(folder, sizeof folder, "%s.parts-%08x", options->json, (unsigned)id);
+  if (id == 0) return;
+
+  snprintf(folder, sizeof folder, "%s.parts-%08x", options->json, (unsigned)id);
+  if (machine->nodes > 1 && !all_nodes_see_folder(machine)) folder[0] = '\0';
 }
 
-void partial_results_share(const Machine *machine) {
+void partial_results_make_folder(void) {
   if (!folder[0]) return;
-  const Group *job = comm_job();
 
-  stall_extend_limit(INFINITY);
-  const bool made = job->rank == 0 && mkdir(folder, 0777) == 0;
-  const bool exists = comm_any(job, made);
-  const bool is_missed = exists && comm_node()->rank == 0 && access(folder, W_OK) != 0;
-  const int first_to_miss = comm_first(job, is_missed);
+  stall_extend_limit(INFINITY); // waiting for a disk is no stall
+  const bool made = comm_job()->rank == 0 && mkdir(folder, 0777) == 0;
+  if (!comm_any(comm_job(), made)) folder[0] = '\0';
   stall_extend_limit(0);
-  if (exists && first_to_miss == job->size) return;
-
-  if (made) {
-    rmdir(folder);
-    note_add(
-        "the folder of -json is not shared with %s, so a node that hangs or dies cannot be named; "
-        "write the result where all nodes see it",
-        machine->placements[first_to_miss].host);
-  }
-  folder[0] = '\0';
 }
 
 const char *partial_results_folder(void) { return folder[0] ? basename(folder) : NULL; }
@@ -113,6 +125,12 @@ static const char *cause_of_end(bool stalled) {
   return "signal";
 }
 
+static bool disk_is_slow(double seconds_to_open) {
+  const double seconds_to_write =
+      fmax(background_write_seconds(&result_write), background_write_seconds(&copy_write));
+  return fmax(seconds_to_open, seconds_to_write) >= SLOW_DISK_SECONDS;
+}
+
 // A node's ranks share a file, since the appends of one node do not mix, even on NFS.
 void partial_results_write_end(Stage stage, bool stalled) {
   static const char *const stages[] = {
@@ -128,8 +146,9 @@ void partial_results_write_end(Stage stage, bool stalled) {
   const int file = open(path_of("ends", first_rank_of_node), O_WRONLY | O_CREAT | O_APPEND, 0666);
 
   if (file >= 0) {
-    if (difftime(time(NULL), began) >= SLOW_DISK_SECONDS) dprintf(file, "slow disk\n");
-    dprintf(file, "%d %s %s %s\n", rank, cause, stages[stage], awaited);
+    // One write carries both lines, so that the second is never seen without the first.
+    const char *caution = disk_is_slow(difftime(time(NULL), began)) ? "slow disk\n" : "";
+    dprintf(file, "%s%d %s %s %s\n", caution, rank, cause, stages[stage], awaited);
     close(file);
   }
   countdown_wait_for_disk(false);

@@ -3,7 +3,8 @@
 // partial results beside it, FILE.parts-ID. That holds these files:
 //
 //   copy-RANK   a copy's figures so far, under -per_node
-//   ends-RANK   a line from each rank of a node that was told to stop, or gave up waiting
+//   ends-RANK   a line from each rank of a node that was told to stop, or gave up waiting, and the
+//               line "slow disk" if others may not have had the time to write theirs
 //
 // RANK is the first of the copy or the node. validate/check puts the files together, and names the
 // ranks that fell silent. Failures to write here are ignored, since the run itself can go on.
@@ -11,11 +12,11 @@
 
 #include "bench/result.h"
 
-// Collective over the job. Names the folder, if there is a -json file that could be replaced.
+// Collective over the job. Names the folder, if there is a -json file that could be replaced. Gives
+// it up, with a warning, unless all nodes would see it.
 void partial_results_prepare(const Options *options, const Machine *machine);
-// Collective over the job. Makes the folder, and gives it up with a warning unless all nodes see
-// it.
-void partial_results_share(const Machine *machine);
+// Collective over the job.
+void partial_results_make_folder(void);
 // The folder's name, or NULL.
 const char *partial_results_folder(void);
 

@@ -1,6 +1,7 @@
 // Decides what is printed and written when a run ends, is interrupted, or is between samples.
 #include "report/report.h"
 
+#include "base/countdown.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/progress.h"
@@ -82,7 +83,7 @@ void report_begin(const Result *result) {
   const bool is_spread = result->options->per_node || result->machine->nodes > 1;
   if (!is_spread) return;
 
-  partial_results_share(result->machine);
+  partial_results_make_folder();
   interrupt_lock();
   if (partial_results_folder() && comm_job()->rank == 0) write_unfinished(result);
   interrupt_unlock();
@@ -170,11 +171,18 @@ bool report_interrupted(void *context) {
   const char *awaited = watch_waiting_for();
 
   save_own_part(&result);
+
+  // Copies end their set-up at different times, and so give up waiting at different times.
+  if (stage_of(&result) == STAGE_SET_UP) interrupt_linger_after_stall(result.set_up.seconds);
   if (comm_job()->rank != 0) return false;
 
   result.complete = false;
   fail_as_incomplete(&result.verdict, result.options, awaited, result.samples.count, "samples");
+
+  // With a folder, the result is a file on a disk, and no pipe that might never be read.
+  countdown_wait_for_disk(partial_results_folder() != NULL);
   write_benchmark_file(&result, partial_results_folder());
+  countdown_wait_for_disk(false);
 
   progress_clear();
   print_ending(&result);
