@@ -20,9 +20,10 @@ class Rules(NamedTuple):
     rtol: float = SOLVE_STANDARD["ksp_rtol"]  # the loosest, where there is no input
     samples: int = 3  # at least
     seconds: float = 0  # that the samples fill, at least
-    node_spread: float = 0.05  # of the copies' FOMs, at most
+    node_spread: Optional[float] = None  # of the copies' FOMs, at most
     atol: float = SOLVE_STANDARD["ksp_atol"]  # the loosest, where there is no input
     nodes: int = 1  # at least
+    fit_nodes: bool = True  # copies, and the links of a probe, were found healthy
 
 
 def rules_of(named: Optional[Input]) -> Rules:
@@ -32,7 +33,7 @@ def rules_of(named: Optional[Input]) -> Rules:
 
 
 # For studies and plots, whose runs may vary anything.
-ANY_CORRECT_RUN = Rules(rtol=1, atol=math.inf, samples=1, node_spread=math.inf)
+ANY_CORRECT_RUN = Rules(rtol=1, atol=math.inf, samples=1, fit_nodes=False)
 
 
 class Lacking(Exception):

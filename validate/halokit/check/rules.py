@@ -1,21 +1,20 @@
 """The run rules of docs/run-rules.md, applied to one result. Start at `judge`.
 
-The rules on how a run was made are here. answers.py judges what it computed, and consistency.py
-whether its figures agree with each other.
+The rules on how a run was made are here. answers.py judges what it computed, fleet.py the health of
+its nodes, and consistency.py whether its figures agree with each other.
 """
 
 import collections
 import functools
 import math
-import statistics
 from typing import Any, Optional
 
 from ..base.console import counted, listed
 from ..results.option_table import OPTIONS
 from ..results.result import Result
-from ..results.schema import Data
-from . import answers, consistency, costs
+from . import answers, consistency, costs, fleet
 from .costs import GIGA
+from .fleet import MOST_HOSTS_NAMED
 from .judgement import ANY_CORRECT_RUN, ROUNDING, Judgement, Rules
 
 # A vendor may add a back end or a layout. Every other choice must be one that the checker knows.
@@ -25,8 +24,6 @@ CLASSIC_CG = {"ksp_type": "cg", "ksp_cg_single_reduction": False}
 
 # Of what -memory_fraction asks. The grid is sized by an estimate, so it need not fill it all.
 LEAST_MEMORY_FILLED = 0.5
-# A fault names a rack's worth of hosts, and counts the rest.
-MOST_HOSTS_NAMED = 20
 # A projection's terms add up to its time within this share.
 TERMS_TOLERANCE = 1e-6
 
@@ -179,44 +176,6 @@ def judge_node_count(judgement: Judgement) -> None:
         judgement.reject(f"it takes {counted(nodes, 'node')}, and at least {least} are demanded")
 
 
-def judge_copies(judgement: Judgement) -> None:
-    """Under -per_node, every copy is valid, and all are about as fast."""
-    result = judgement.result
-    if not result.get("config.per_node"):
-        return
-    copies = judgement.need("per_node.copies")
-
-    def name_of(copy: Data) -> str:
-        if len(copies) == len(result.ranks_on):
-            return str(copy.get("host", "?"))  # each copy has a host to itself
-        return result.name_of(copy)
-
-    failed = [name_of(copy) for copy in copies if not copy.get("valid")]
-    if failed:
-        judgement.reject("failed on " + listed(failed))
-        return
-
-    allowed = judgement.rules.node_spread
-    accused = sorted({suspect.get("host", "?") for suspect in result.get("suspects", [])})
-    if accused and math.isfinite(allowed):
-        judgement.reject(f"there are suspects on {listed(accused, MOST_HOSTS_NAMED)}")
-
-    spread = consistency.spread_of_copies(judgement)
-    if spread <= allowed:
-        judgement.confirmed.append(f"a spread of {spread:.1%} over {len(copies)} copies")
-        return
-
-    # Name those that are too far below the median, or else the slowest.
-    foms = [copy["fom"] for copy in copies]
-    bar = max(min(foms), (1 - allowed) * statistics.median_high(foms))
-    slow = sorted((copy["fom"], name_of(copy)) for copy in copies if copy["fom"] <= bar)
-    names = [name for _, name in slow]
-    judgement.reject(
-        f"the nodes spread over {spread:.1%} of their mean, more than {allowed:.1%}; "
-        f"slowest: {listed(names, MOST_HOSTS_NAMED)}"
-    )
-
-
 def judge_probes(judgement: Judgement) -> None:
     if not judgement.result.curves():
         judgement.reject("no probe measured anything")
@@ -242,7 +201,9 @@ def judge(result: Result, rules: Rules) -> Judgement:
         return judgement
 
     if result.mode == "probe":
-        judgement.apply(judge_probes, consistency.of_mode, consistency.of_placement)
+        judgement.apply(
+            judge_probes, fleet.judge_links, consistency.of_mode, consistency.of_placement
+        )
     else:
         judgement.apply(
             judge_input,
@@ -252,7 +213,7 @@ def judge(result: Result, rules: Rules) -> Judgement:
             judge_length,
             judge_node_count,
             answers.judge_solve,
-            judge_copies,
+            fleet.judge_copies,
             *consistency.RELATIONS,
         )
 

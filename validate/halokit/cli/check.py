@@ -56,8 +56,8 @@ def parse_arguments() -> argparse.Namespace:
         parser,
         "--max-spread",
         limits=(0, 1e6),
-        default=Rules().node_spread,
-        meaning="of the nodes' FOMs in a -per_node run (default 5)",
+        default=None,
+        meaning="of the nodes' FOMs in a -per_node run (default: no limit)",
     )
     parser.add_argument(
         "--min-fom",
@@ -124,7 +124,11 @@ def show_findings(judgement: Judgement) -> None:
     field("Note", *judgement.notes)
     if not result.is_complete():
         show_copies_so_far(result)
+    field("Slow node", *result.slow_copies())
+    field("Not judged", *result.unjudged_lines())
     field("Suspect", *result.suspect_lines())
+    if result.get("config.per_node") and result.mode != "dry_run":
+        field("Nodes", result.nodes_line())
     field("Reason", *judgement.faults)
 
 

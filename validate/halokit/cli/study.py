@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import List, Tuple
 
 from ..base.console import counted, field, say
-from ..decide.circumstances import slow_copies_in
+from ..decide.circumstances import suspects_in
 from ..study import definition
 from ..study.jobs import Job, Launching, run_study
 from ..study.summary import summarize, summarize_sweep
@@ -71,7 +71,7 @@ def main() -> int:
         summarize_sweep(runs)
     else:
         summarize(cases, {job.case.name: job.runs for job in jobs}, standard_from(arguments))
-    field("Note", *slow_copies_in(runs))
+    field("Note", *suspects_in(runs))
     say()
 
     field("Results", folder)

@@ -114,10 +114,6 @@ def version_notes(old: Runs, new: Runs) -> List[str]:
     ]
 
 
-def slow_copies_in(runs: Runs) -> List[str]:
-    """A line for each slow copy and each suspect that the runs name."""
-    lines = []
-    for run in runs:
-        for line in (*run.slow_copies(), *run.suspect_lines()):
-            lines.append(f"in {run.path}, {line}")
-    return lines
+def suspects_in(runs: Runs) -> List[str]:
+    """A line for each suspect that the runs name."""
+    return [f"in {run.path}, {line}" for run in runs for line in run.suspect_lines()]

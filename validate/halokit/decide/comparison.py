@@ -8,7 +8,7 @@ from ..check.rules import flaw_in
 from ..results.grouping import without_copies
 from ..results.result import Runs
 from ..stats.noise import CANNOT_TELL, FASTER, SLOWER, Estimate, Standard, estimate, geometric_mean
-from .circumstances import slow_copies_in, version_notes, what_changed
+from .circumstances import suspects_in, version_notes, what_changed
 
 # Exit statuses.
 NO_REGRESSION = 0
@@ -240,7 +240,7 @@ def compare(title: str, old: Runs, new: Runs, standard: Standard) -> Comparison:
     if shared:
         notes.append(f"the two sides have {counted(len(shared), 'run')} in common")
     notes += version_notes(old, new)
-    notes += slow_copies_in([*old, *new])
+    notes += suspects_in([*old, *new])
 
     if old[0].mode == "probe":
         findings = compare_probes(old, new, standard)

@@ -137,7 +137,7 @@ class Submission:
 
     def passes(self, run: Result) -> bool:
         """Checks one run, and records what is wrong with it."""
-        for line in (*run.slow_copies(), *run.suspect_lines()):
+        for line in run.suspect_lines():
             self.notes.append(f"{run.path}: {line}")
 
         faults = judge(run, self.rules).faults

@@ -165,8 +165,6 @@ class Trend:
             notes.append(f"only the latest {MOST_RUNS} runs are used")
 
         latest = self.runs[-1]
-        for line in latest.slow_copies():
-            notes.append(f"in the latest run, {line}")
         for line in latest.suspect_lines()[:MOST_SUSPECTS_SHOWN]:
             notes.append(f"in the latest run, a suspect: {line}")
 

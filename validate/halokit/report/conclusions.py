@@ -65,6 +65,7 @@ class Analysis(NamedTuple):
     def trouble(self) -> List[str]:
         """What needs attention, the gravest first."""
         runs, rows = self.runs(), self.submissions()
+        fleets = [run for run in runs if len(run.copies()) > 1]
         failed = []
         if self.trends and not self.scores:
             failed = failures(dated(runs, None))
@@ -76,7 +77,7 @@ class Analysis(NamedTuple):
             [f"Seeded jobs too noisy to judge: {row.name()}" for row in rows if row.unsettled()],
             [f"Unreadable: {message}" for message in self.unreadable],
             [f"Suspect: {line} ({run.path})" for run in runs for line in run.suspect_lines()],
-            [f"Slow: {line} ({run.path})" for run in runs for line in run.slow_copies()],
+            [f"Not judged: {line} ({run.path})" for run in fleets for line in run.unjudged_lines()],
             self.rejections(),
             doubts_about(rows),
         ]

@@ -221,4 +221,5 @@ def nodes(runs: Runs) -> Iterator[Chart]:
         axes.yaxis.set_major_formatter(EngFormatter())
 
         title = "; ".join(filter(None, (run.system, str(run.path))))
-        yield Chart(axes, title, first_few(run.slow_copies()))
+        slow = [f"Slow node: {name}" for name in run.slow_copies()]
+        yield Chart(axes, title, [f"Nodes: {run.nodes_line()}", *first_few(slow)])

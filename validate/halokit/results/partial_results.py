@@ -1,4 +1,4 @@
-"""Puts together what the ranks of an unfinished run left beside it, and names those that stalled.
+"""Puts together what the ranks of an unfinished run left beside it.
 
 src/report/partial_results.h describes the folder.
 """
@@ -7,45 +7,48 @@ import contextlib
 import json
 import re
 from pathlib import Path
-from typing import Dict, List, NamedTuple, Optional, Set
+from typing import Dict, List
 
 from .. import BadInput
+from . import stalls
 from .schema import COPY, SUSPECT, Data, conform
 
-END_LINE = re.compile(r"^(\d{1,9}) (stall|signal|thaw) (finished|sampling) (.*)$", re.MULTILINE)
+END_LINE = re.compile(
+    r"^(\d{1,9}) (stall|signal|thaw) (set-up|sampling|finished) (.*)$", re.MULTILINE
+)
+SLOW_DISK_LINE = "slow disk"
 UNFINISHED_COPY = {**COPY, "finished": bool, "suspects": [SUSPECT]}
 # A stopped rank that the launcher wakes finishes its sample, which spans the stop. So a window of
 # the timeline that is this many times slower than the best does not count as work.
 STOPPED_SLOWDOWN = 10
 
 
-class End(NamedTuple):
-    """A rank's last word."""
-
-    stalled: bool  # it gave up waiting; otherwise it got a signal
-    thawed: bool  # it had been stopped, and was woken for that signal
-    finished: bool  # its copy had taken all its samples
-    awaited: str
+def warn(data: Data, text: str) -> None:
+    data.setdefault("warnings", []).append(text)
 
 
-class Accusation(NamedTuple):
-    ranks: Set[int]
-    text: str
-
-
-def ends_in(folder: Path) -> Dict[int, End]:
+def evidence_in(folder: Path, data: Data) -> stalls.Evidence:
     """The last word of each rank that left one."""
-    text = "".join(path.read_text("ascii", "replace") for path in folder.glob("ends-*"))
+    hosts = [place.get("host", "") for place in data.get("machine", {}).get("placement", [])]
+    text = "\n".join(path.read_text("ascii", "replace") for path in folder.glob("ends-*"))
 
     ends = {}
-    for rank, how, stage, awaited in END_LINE.findall(text):
-        ends[int(rank)] = End(
-            stalled=how == "stall",
-            thawed=how == "thaw",
-            finished=stage == "finished",
-            awaited=awaited,
-        )
-    return ends
+    for rank, cause, stage, awaited in END_LINE.findall(text):
+        if int(rank) < len(hosts):
+            ends[int(rank)] = stalls.End(cause=cause, stage=stage, awaited=awaited)
+
+    disk_was_slow = SLOW_DISK_LINE in text.splitlines()
+    if disk_was_slow and len(ends) < len(hosts):
+        warn(data, "the disk was slow, so the ranks that left no last word are not accused")
+
+    # With -stall_time 0, only the first rank of a coupled run has a thread to write its last word.
+    all_write = data["config"].get("per_node") or data["config"].get("stall_time", 0) > 0
+    return stalls.Evidence(
+        hosts=hosts,
+        ends=ends,
+        silence_counts=all_write and not disk_was_slow,
+        is_probe=data["config"]["mode"] == "probe",
+    )
 
 
 def copies_in(folder: Path) -> Dict[int, Data]:
@@ -57,45 +60,6 @@ def copies_in(folder: Path) -> Dict[int, Data]:
             conform(copy, UNFINISHED_COPY)
             copies[copy["first_rank"]] = copy
     return copies
-
-
-def accuse_copies(
-    firsts: List[int], copies: Dict[int, Data], ends: Dict[int, End]
-) -> Optional[Accusation]:
-    """The first ranks of the copies against which the evidence is strongest."""
-    hung = {firsts[rank] for rank, end in ends.items() if end.stalled and not end.finished}
-    if hung:
-        return Accusation(hung, "its samples made no progress")
-
-    if any(end.stalled for end in ends.values()):
-        stopped = {firsts[rank] for rank, end in ends.items() if end.thawed}
-        if stopped:
-            return Accusation(stopped, "it was stopped while the others went on")
-
-        late = {first for first in firsts if not copies.get(first, {}).get("finished")}
-        if late:
-            return Accusation(late, "it had not finished when the others gave up waiting")
-
-    silent = {first for rank, first in enumerate(firsts) if rank not in ends}
-    if ends and silent:
-        return Accusation(silent, "it stopped or died without a word")
-    return None
-
-
-def accuse_ranks(ranks: int, ends: Dict[int, End]) -> Optional[Accusation]:
-    """The ranks of a coupled run that kept the others waiting."""
-    gave_up = {rank for rank, end in ends.items() if end.stalled}
-    if not gave_up:
-        return None
-
-    stopped = set(range(ranks)) - gave_up
-    if stopped:
-        return Accusation(stopped, "it stopped while others waited")
-
-    working = {rank for rank in gave_up if ends[rank].awaited == "nothing"}
-    if working and working != gave_up:
-        return Accusation(working, "it hung in its own work while others waited")
-    return None
 
 
 def seconds_worked(timeline: Data) -> float:
@@ -110,40 +74,52 @@ def seconds_worked(timeline: Data) -> float:
     return float(timeline.get("window_seconds", 0) * windows)
 
 
-def stalled_suspect(rank: int, host: str, text: str, timeline: Data) -> Data:
+def stalled_suspect(rank: int, text: str, evidence: stalls.Evidence, timeline: Data) -> Data:
     seconds = seconds_worked(timeline)
-    return {
-        "kind": "stalled",
-        "rank": rank,
-        "host": host,
-        "since_seconds": seconds,
-        "text": f"{text}, after {seconds:.1f} s",
-    }
+    if evidence.in_stage("set-up"):
+        text += ", in the set-up"
+    elif seconds and rank in evidence.ends:
+        text += f", after {seconds:.1f} s"
+    elif seconds:
+        # The figures that a silent rank leaves may be old.
+        text += f", after {seconds:.1f} s or more"
+
+    host = evidence.hosts[rank]
+    return {"kind": "stalled", "rank": rank, "host": host, "since_seconds": seconds, "text": text}
+
+
+def add_copies(data: Data, folder: Path, evidence: stalls.Evidence) -> Dict[int, Data]:
+    copies = copies_in(folder)
+    for rank in evidence.in_stage("finished") & set(copies):
+        copies[rank]["finished"] = True
+
+    data["per_node"] = {"copies": [copies[rank] for rank in sorted(copies)]}
+    if not copies and not evidence.in_stage("set-up"):
+        warn(data, f"the copies' figures are missing from {folder}")
+    return copies
 
 
 def add_parts(data: Data, beside: Path) -> None:
     """Adds to a result the copies and the suspects that its folder of parts shows."""
     folder = beside / Path(data["parts"]).name
-    placement = data.get("machine", {}).get("placement", [])
-    hosts = [place.get("host", "") for place in placement]
-    ends = {rank: end for rank, end in ends_in(folder).items() if rank < len(hosts)}
-    copies = copies_in(folder)
+    evidence = evidence_in(folder, data)
+    firsts = [place["copy"] for place in data.get("machine", {}).get("placement", [])]
+    if any(first >= len(firsts) for first in firsts):
+        raise BadInput("machine.placement names a copy that has no rank")
 
+    copies: Dict[int, Data] = {}
     if data["config"].get("per_node"):
-        accusation = accuse_copies([place["copy"] for place in placement], copies, ends)
-        data["per_node"] = {"copies": [copies[rank] for rank in sorted(copies)]}
-        if not copies:
-            data.setdefault("warnings", []).append(f"the copies' figures are missing from {folder}")
+        copies = add_copies(data, folder, evidence)
+        accusations = stalls.accuse_copies(evidence, firsts)
     else:
-        accusation = accuse_ranks(len(hosts), ends)
+        accusations = stalls.accuse_ranks(evidence)
 
-    suspects = list(data.get("suspects", []))
+    suspects: List[Data] = list(data.get("suspects", []))
     for copy in copies.values():
         suspects += copy.get("suspects", [])
-    if accusation:
-        for rank in sorted(accusation.ranks):
-            timeline = copies.get(rank, data).get("timeline", {})
-            suspects.append(stalled_suspect(rank, hosts[rank], accusation.text, timeline))
+    for rank, text in sorted(accusations.items()):
+        timeline = copies.get(firsts[rank], data).get("timeline", {})
+        suspects.append(stalled_suspect(rank, text, evidence, timeline))
 
     # Rank 0's suspects are both in the result and in its copy.
     distinct = {(suspect.get("kind"), suspect.get("rank")): suspect for suspect in suspects}

@@ -4,7 +4,6 @@ import contextlib
 import datetime
 import math
 import os
-import statistics
 from pathlib import Path, PurePath
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
@@ -17,6 +16,8 @@ from .upgrade import upgrade
 STUDY_RECORD = "study.log"
 # Enough to find a copy by, while its name still fits on a line.
 MOST_RANKS_NAMED = 4
+# So begins the reason for not judging a copy with fewer ranks or threads, or less memory.
+UNLIKE_ITS_FELLOWS = "it is unlike its fellows"
 
 # How a job was run, as pairs of a name and a value. The first pair is the study's case.
 Setup = Tuple[Tuple[str, Any], ...]
@@ -78,6 +79,9 @@ class Result:
     def why_incomplete(self) -> str:
         samples = len(self.get("seconds.samples", []))
         sentence = f"the run is incomplete: it was stopped after {samples} of its samples"
+        if samples == 0 and self.get("incomplete.cause") == "running":
+            # The file was written before the first sample, and more may have been taken since.
+            sentence = "the run is incomplete: it is still running, or was killed"
 
         detail = self.get("incomplete.detail")
         if self.get("incomplete.cause") == "stall" and detail:
@@ -108,18 +112,42 @@ class Result:
                 lines.append(f"{kind}, {where}: {suspect.get('text')}")
         return lines
 
+    def host_of(self, rank: int) -> str:
+        return str(self.get(f"machine.placement.{rank}.host", "?"))
+
     def suspect_hosts(self) -> List[str]:
-        """The hosts of the suspects, and of the copies that failed or were slow."""
+        """The hosts of the suspects, and of the copies that failed or are unlike their fellows."""
         hosts = {suspect.get("host") for suspect in self.get("suspects", [])}
         for copy in self.get("per_node.copies", []):
-            if copy.get("slow") or not copy.get("valid"):
+            if not copy.get("valid"):
                 hosts.add(copy.get("host"))
+
+        for entry in self.unjudged("slow"):
+            if entry.get("reason", "").startswith(UNLIKE_ITS_FELLOWS):
+                hosts.update(map(self.host_of, entry["ranks"]))
         return sorted(host for host in hosts if host)
+
+    def unjudged(self, *kinds: str) -> List[Data]:
+        """The groups of ranks that were not judged for these kinds of fault, or else for any."""
+        entries = [entry for entry in self.get("unjudged", []) if entry.get("ranks")]
+        return [entry for entry in entries if not kinds or entry.get("kind") in kinds]
+
+    def unjudged_lines(self) -> List[str]:
+        """As halocg prints them."""
+        lines = []
+        for entry in self.unjudged():
+            first, *others = entry["ranks"]
+            what = "the link" if entry.get("kind") == "link" else "the speed"
+            who = f"rank {first} on {self.host_of(first)}"
+            if others:
+                who += f" and {len(others)} more"
+            lines.append(f"{what} of {who}: {entry.get('reason')}")
+        return lines
 
     def remarks(self) -> List[str]:
         """What the run noticed, short of a failure."""
         findings = [finding.get("text", "") for finding in self.get("findings", [])]
-        return [*self.get("warnings", []), *findings, *self.slow_copies()]
+        return [*self.get("warnings", []), *findings]
 
     # The copies of a run with -per_node
 
@@ -147,18 +175,28 @@ class Result:
         return f"{copy.get('host', '?')} ({where})"
 
     def slow_copies(self) -> List[str]:
-        """A sentence for each copy that the run marked as slow."""
-        copies = self.copies()
-        if not copies:
-            return []
+        """The names of the copies that are suspects for their speed."""
+        return [self.name_of(copy) for copy in self.copies() if copy.get("slow")]
 
-        typical = statistics.median_high([copy["fom"] for copy in copies])
-        return [
-            f"the copy on {self.name_of(copy)} is {1 - copy['fom'] / typical:.0%} slower "
-            "than the median copy"
-            for copy in copies
-            if copy.get("slow")
-        ]
+    def nodes_line(self) -> str:
+        """How many copies are fit, suspect and not judged, as halocg prints it."""
+        copies = self.get("per_node.copies", [])
+        suspect = {copy.get("first_rank") for copy in copies if not copy.get("valid")}
+        for accused in self.get("suspects", []):
+            suspect.add(self.get(f"machine.placement.{accused.get('rank')}.copy"))
+
+        fit = set()
+        if self.is_complete():
+            unjudged = {rank for entry in self.unjudged("slow") for rank in entry["ranks"]}
+            fit = {copy.get("first_rank") for copy in copies} - suspect - unjudged
+
+        not_judged = set(self.places_of_copy) - fit - suspect
+        line = f"{len(fit)} fit, {len(suspect)} suspect, {len(not_judged)} not judged"
+
+        limit = self.get("per_node.limit")
+        if limit is not None:
+            line += f"; scatter {self.get('per_node.scatter', 0):.1%}, limit {limit:.1%}"
+        return line
 
     # The resources that the FOM took. Under -per_node, those are one copy's.
 

@@ -29,6 +29,7 @@ def upgrade(original: Data) -> Upgraded:
     add_later_flags(data)
     add_cause_of_incompleteness(data)
     add_copy_of_each_rank(data)
+    add_slow_copies_to_suspects(data)
 
     # Results with and without this key share a version number.
     if "off_node_bytes" not in data.get("halo", {}):
@@ -87,6 +88,20 @@ def add_copy_of_each_rank(data: Data) -> None:
         upgraded.append({**place, "copy": ranks[0] if config.get("per_node") else 0})
 
     data["machine"] = {**data["machine"], "placement": upgraded}
+
+
+def add_slow_copies_to_suspects(data: Data) -> None:
+    """Before there was one list of slow nodes, a copy could be marked as slow and be no suspect."""
+    suspects = list(data.get("suspects", []))
+    named = {suspect.get("rank") for suspect in suspects if suspect.get("kind") == "slow"}
+
+    for copy in data.get("per_node", {}).get("copies", []):
+        if copy.get("slow") and copy.get("first_rank") not in named:
+            where = {"rank": copy.get("first_rank", 0), "host": copy.get("host", "?")}
+            suspects.append({"kind": "slow", **where, "text": "the run marked its copy as slow"})
+
+    if suspects:
+        data["suspects"] = suspects
 
 
 def add_mean_watts(data: Data) -> Set[str]:

@@ -207,8 +207,8 @@ def test_an_acceptance_run_must_fill_the_memory():
     ],
 )
 def test_an_edit_is_rejected_with_its_reason(name, changes, reason):
-    assert judged(sample(name), node_spread=9).faults == []
-    assert reason in "\n".join(judged(edited(sample(name), changes), node_spread=9).faults)
+    assert judged(sample(name)).faults == []
+    assert reason in "\n".join(judged(edited(sample(name), changes)).faults)
 
 
 def test_a_loose_or_failed_run_is_rejected_even_when_it_hides_it():
@@ -287,7 +287,7 @@ def test_a_slow_node_is_named():
         "per_node.copies.1.host": "node7",
         "per_node.spread": 0.1 / 0.95,
     }
-    (fault,) = judged(edited(data, slow)).faults
+    (fault,) = judged(edited(data, slow), node_spread=0.05).faults
     assert fault == "the nodes spread over 10.5% of their mean, more than 5.0%; slowest: node7"
 
 

@@ -23,7 +23,7 @@ INDEPENDENT = (
 
 
 def faults(data):
-    return "\n".join(judged(data, node_spread=9).faults)
+    return "\n".join(judged(data, fit_nodes=False).faults)
 
 
 @pytest.mark.parametrize("name", ["solve", "matmult", "per-node"])

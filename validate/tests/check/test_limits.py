@@ -392,17 +392,18 @@ def test_a_rate_far_above_the_ceiling_gets_a_note_beyond_the_cache():
     at_most("bandwidth it measured", data, "roofline.working_set_bytes", 8000, kind="notes")
 
 
-def test_the_copies_spread_over_no_more_than_5_percent_of_their_mean():
+def test_the_copies_spread_over_no_more_than_a_contracts_share_of_their_mean():
     data = edited(COPIES, {"per_node.copies.0.fom": 102.5})
-    at_least("the nodes spread", data, "per_node.copies.1.fom", 97.5)
-    assert not says("the nodes spread", data, {"per_node.copies.1.fom": 97.5})
+    at_least("the nodes spread", data, "per_node.copies.1.fom", 97.5, node_spread=0.05)
+    assert not says("the nodes spread", data, {"per_node.copies.1.fom": 97.5}, node_spread=0.05)
 
 
 def test_the_copies_named_are_those_5_percent_below_the_median():
     foms = dict(zip("abcdef", (95.1, 94.9, 100, 100, 80, 101), strict=True))
     copies = [{"host": host, "fom": fom, "valid": True} for host, fom in foms.items()]
     placement = [{"host": host} for host in foms]
-    found = judged(edited(COPIES, {"per_node.copies": copies, "machine.placement": placement}))
+    data = edited(COPIES, {"per_node.copies": copies, "machine.placement": placement})
+    found = judged(data, node_spread=0.05)
     assert found.faults[0].endswith("slowest: e, b")
 
 

@@ -17,7 +17,7 @@ done
 job copies "-n 16 -per_node" -n 8 -m cyclic
 limit n3 400mbit
 job stopped "-n 24 -per_node -min_time 2 -stall_time 1" -n 4 &
-until grep -qs DoFs stopped.json && grep -qs 'window_seconds": 0\\.' stopped.json.parts*/copy-1; do
+until [[ -e stopped.json ]] && grep -qs window_seconds stopped.json.parts*/copy-1; do
   kill -0 $!  # fails if the job has ended
   sleep 0.05
 done
@@ -42,6 +42,6 @@ def test_the_sick_host_is_named(tmp_path):
     for name in ("probe-4", "probe-8", "solve-4", "solve-8", "copies"):
         assert links(name) == ["n3"], name
         assert "Suspect:       link, rank" in (tmp_path / f"{name}.out").read_text()
-    assert tool("check", tmp_path / "probe-4.json", "--suspects") == "n3\n"
+    assert tool("check", tmp_path / "probe-4.json", "--suspects", status=1) == "n3\n"
     assert "suspects on n3" in tool("check", tmp_path / "copies.json", status=1)
     assert "stalled, rank 1 on n2" in tool("check", tmp_path / "stopped.json", status=1)
