@@ -6,6 +6,8 @@ import random
 import numpy as np
 import oracle
 import pytest
+import scipy.io
+import scipy.sparse as sp
 from combinations import TIERS, VARIANTS, every_pair
 from device_cases import (
     LAYOUTS,
@@ -95,6 +97,17 @@ def test_irregular_matrices_reach_their_kernels(shape, layout, launches, tmp_pat
     arguments = ["-f", write_matrix(shape, tmp_path), f"-matmult -format {layout} {QUICK}"]
     one, two = (run_counted(*arguments, f"-its {its}")[1][0]["launches"] for its in (1, 2))
     assert two - one >= launches
+
+
+def test_rows_on_either_side_of_the_length_at_which_they_are_cut(tmp_path):
+    """Rows this short on average have one lane each, which takes up to 128 entries."""
+    matrix = sp.eye(1000, format="lil")
+    for row, length in enumerate([127, 128, 129]):
+        matrix[row, :length] = 1
+    scipy.io.mmwrite(tmp_path / "cut.mtx", matrix)
+
+    done = run_emulated("-f", tmp_path / "cut.mtx", f"-matmult -its 1 -format csr {QUICK}")
+    assert done.result["valid"]
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)

@@ -46,6 +46,11 @@ def test_a_products_halo(kind, at):
     assert "product is wrong" in corrupted("-matmult -its 2", kind, at)
 
 
+def test_a_product_that_holds_nan_is_wrong():
+    """NaN is greater than no tolerance, so a plain comparison would pass it."""
+    assert "product is wrong" in corrupted("-matmult -its 2", "nan_halo", at=1)
+
+
 @pytest.mark.parametrize("at", [12, 33])
 def test_the_first_and_the_last_solve_are_checked_against_their_x(at):
     """One product is checked first. Each of the three solves then makes ten."""

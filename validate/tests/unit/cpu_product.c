@@ -175,6 +175,42 @@ UNIT_TEST(threads_reread_only_what_reaches_their_rows) {
   assert_int_equal(threads_reading(&torus, 1000), 1 | 8);
 }
 
+// Ones on the main diagonal and on either side of it.
+static Row tridiagonal_row(const RowSource *source, LocalIndex row, RowScratch *scratch) {
+  int count = 0;
+  for (int64_t column = max64(row - 1, 0); column < min64(row + 2, source->rows); column++) {
+    scratch->columns[count] = column;
+    scratch->values[count] = 1;
+    count++;
+  }
+  return (Row){count, 0, scratch->columns, scratch->values};
+}
+
+// The chunk's last entry has its mirror image in the very next row, which another thread owns.
+UNIT_TEST(a_half_stored_chunk_writes_no_row_beyond_its_threads) {
+  const RowSource source = {.rows = 2 * MOST_CHUNK_ROWS, .row = tridiagonal_row};
+  Format format = FORMAT_SYMMETRIC_BLOCKS;
+  Layout layout = assemble(&source, format, &format);
+  const RowRange owned = {.first = 0, .end = layout.kind->chunk_rows};
+
+  double *x = vector_create(&cpu_backend, source.rows);
+  double *y = vector_create(&cpu_backend, source.rows);
+  for (LocalIndex i = 0; i < source.rows; i++) {
+    x[i] = 1;
+    y[i] = 0;
+  }
+
+  const ChunkProduct chunk = {
+      .layout = &layout, .start = layout.before, .rows = owned, .owned = owned, .x = x, .y = y};
+  cpu_symmetric_blocks_chunk(&chunk);
+  assert_true(y[owned.end - 1] == 3);
+  assert_true(y[owned.end] == 0);
+
+  vector_destroy(&cpu_backend, x);
+  vector_destroy(&cpu_backend, y);
+  cpu_diagonal_destroy(cpu_diagonal_create(&layout));
+}
+
 static Format choice_for_threads(const Rule *rule, int threads) {
   omp_set_num_threads(threads);
   Format chosen = FORMAT_AUTO;
@@ -247,6 +283,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(products_are_exact_for_any_threads),
       cmocka_unit_test(threads_reread_only_what_reaches_their_rows),
+      cmocka_unit_test(a_half_stored_chunk_writes_no_row_beyond_its_threads),
       cmocka_unit_test(auto_counts_what_threads_reread),
       cmocka_unit_test(one_bit_makes_a_block_unsymmetric),
       cmocka_unit_test(unstructured_rows_get_the_layout_that_suits_their_reach),

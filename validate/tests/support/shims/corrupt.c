@@ -1,5 +1,6 @@
 // Stands between halocg and MPI and spoils one thing, as faulty hardware would. CORRUPT names it:
 //   halo          one value of the CORRUPT_AT-th message that rank 1 sends
+//   nan_halo      that value becomes NaN
 //   stale_halo    that message and the next keep their earlier contents
 //   reduction     the first sum of the CORRUPT_AT-th reduction
 //   one_rank      that reduction's result, on rank 1 alone; clocks run fast, to spare the wait
@@ -58,6 +59,7 @@ int MPI_Startall(int count, MPI_Request requests[]) {
   if (requests[count - 1] == sending && is_rank_1()) {
     const double past = ++messages - setting("CORRUPT_AT");
     if (wanted("halo") && past == 0) *outgoing = *outgoing * SLIGHTLY_WRONG + 1e-3;
+    if (wanted("nan_halo") && past == 0) *outgoing = NAN;
     if (wanted("stale_halo") && past >= 0 && past < 2) *outgoing = saved;
     if (wanted("hang") && past == 0)
       while (true) pause();
