@@ -241,34 +241,41 @@ static int slowest_rank_of_node(const LinkTest *test) {
   return (int)comm_min(&test->end, is_slowest ? comm_job()->rank : comm_job()->size);
 }
 
+// On rank 0, while the others serve its retests.
+static void judge_and_report(LinkTest *test, const LinkEvidence *nodes, const int *ranks,
+                             Suspects *suspects, UnjudgedList *unjudged) {
+  const bool is_short = test->bytes < LINK_BYTES;
+  const LinkSurvey survey = {.nodes = nodes,
+                             .count = test->ends,
+                             .slow_factor = is_short ? SLOW_FACTOR_OF_SHORT_MESSAGES : SLOW_FACTOR,
+                             .retest = retest,
+                             .context = test};
+  LinkVerdict *verdicts = ALLOCATE(LinkVerdict, test->ends);
+  judge_links(&survey, verdicts);
+  call_out((Pair){.node = NOBODY});
+
+  for (int node = 0; node < test->ends; node++)
+    report_verdict(test, verdicts[node], ranks, node, suspects, unjudged);
+  memory_release(verdicts);
+}
+
 bool links_screen(LinkTest *test, Suspects *suspects, UnjudgedList *unjudged) {
   const LinkEvidence own = links_survey(test, true);
   const int own_rank = slowest_rank_of_node(test);
 
   // Lane 0 has the first rank of every node, and the job's rank 0 is its first.
-  const bool in_first_lane = test->end.rank == 0;
-  LinkEvidence *nodes = in_first_lane ? comm_gather(&test->lane, &own, sizeof own) : NULL;
-  int *ranks = in_first_lane ? comm_gather(&test->lane, &own_rank, sizeof own_rank) : NULL;
+  LinkEvidence *nodes = NULL;
+  int *ranks = NULL;
+  if (test->end.rank == 0) {
+    nodes = comm_gather(&test->lane, &own, sizeof own);
+    ranks = comm_gather(&test->lane, &own_rank, sizeof own_rank);
+  }
 
   const int wrong_before = suspects_count_of(suspects, SUSPECT_WRONG);
-  if (comm_job()->rank == 0) {
-    const bool is_short = test->bytes < LINK_BYTES;
-    const LinkSurvey survey = {.nodes = nodes,
-                               .count = test->ends,
-                               .slow_factor =
-                                   is_short ? SLOW_FACTOR_OF_SHORT_MESSAGES : SLOW_FACTOR,
-                               .retest = retest,
-                               .context = test};
-    LinkVerdict *verdicts = ALLOCATE(LinkVerdict, test->ends);
-    judge_links(&survey, verdicts);
-    call_out((Pair){.node = NOBODY});
-
-    for (int node = 0; node < test->ends; node++)
-      report_verdict(test, verdicts[node], ranks, node, suspects, unjudged);
-    memory_release(verdicts);
-  } else {
+  if (ranks)
+    judge_and_report(test, nodes, ranks, suspects, unjudged);
+  else
     serve_retests(test);
-  }
 
   RELEASE(nodes, ranks);
   return comm_any(comm_job(), suspects_count_of(suspects, SUSPECT_WRONG) > wrong_before);
