@@ -339,7 +339,8 @@ static LinkVerdict try_candidate(const Court *court, int node) {
     if (is_punctual) return *so_far;
   }
 
-  if (own.counted < LEAST_COUNTED) return (LinkVerdict){.standing = LINK_FEW_EXCHANGES, .peer = -1};
+  if (so_far->standing == LINK_FIT && own.counted < LEAST_COUNTED)
+    return (LinkVerdict){.standing = LINK_FEW_EXCHANGES, .peer = -1};
   return *so_far;
 }
 

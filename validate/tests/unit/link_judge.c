@@ -42,6 +42,7 @@ typedef struct {
   bool scattered;      // over a larger machine, which runs other jobs too
   double hiccup_share; // of all exchanges
   double preempted_share;
+  double extra_seconds; // that every exchange takes
   int bad_count;
   Fault fault;
   int seed;
@@ -156,6 +157,7 @@ static LinkTrial run_trial(Network *network, int node, int partner, int exchange
 
   network->node = node;
   network->quiet_seconds = cables * CABLE_SECONDS + MESSAGE_SECONDS / speed;
+  network->quiet_seconds += network->given.extra_seconds;
   return link_trial_run(exchange, network, partner, exchanges);
 }
 
@@ -376,6 +378,22 @@ UNIT_TEST(busy_cores_leave_links_unjudged_but_a_slow_one_still_shows) {
   assert_int_equal(outcome.unjudged, 35);
 }
 
+// Where each message takes long a trial has only three, and preemption spoils some of those.
+UNIT_TEST(a_late_link_is_not_called_fit_for_want_of_exchanges) {
+  const Fault fault = {.speed = 1, .late_share = 0.5, .late_seconds = 1};
+  Case given = with_fault(healthy(36, false), 1, fault);
+  given.extra_seconds = 0.01;
+  given.preempted_share = 0.4;
+
+  int too_few = 0;
+  for (given.seed = 1; given.seed <= 20; given.seed++) {
+    const LinkStanding standing = screen(given).of_first_bad.standing;
+    assert_int_not_equal(standing, LINK_FIT);
+    if (standing == LINK_FEW_EXCHANGES) too_few++;
+  }
+  assert_true(too_few > 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(just_the_bad_link_is_named),
@@ -387,6 +405,7 @@ int main(void) {
       cmocka_unit_test(a_node_that_corrupts_is_named_alone),
       cmocka_unit_test(of_two_nodes_both_are_named_or_neither_is_judged),
       cmocka_unit_test(busy_cores_leave_links_unjudged_but_a_slow_one_still_shows),
+      cmocka_unit_test(a_late_link_is_not_called_fit_for_want_of_exchanges),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
