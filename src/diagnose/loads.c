@@ -53,10 +53,20 @@ static double overhead_at(int step, double typical_bytes) {
   return typical_bytes * LEAST_OVERHEAD * pow(GREATEST_OVERHEAD / LEAST_OVERHEAD, way);
 }
 
+static bool have_equal_shares(const SpeedEvidence *const *fitted, int count) {
+  for (int i = 1; i < count; i++) {
+    if (fitted[i]->interior_bytes != fitted[0]->interior_bytes) return false;
+    if (fitted[i]->boundary_bytes != fitted[0]->boundary_bytes) return false;
+  }
+  return true;
+}
+
 // Of fits that are equally good, the first is kept, which is the plainest.
 static Costs best_costs(const SpeedEvidence *const *fitted, int count, double typical_bytes) {
   static const double ROUNDING = 1e-6;
   Costs best = {.boundary_cost = 1, .overhead = 0};
+  if (have_equal_shares(fitted, count)) return best;
+
   double least = misfit_of(fitted, count, best);
 
   for (int o = 0; o <= OVERHEAD_STEPS; o++) {

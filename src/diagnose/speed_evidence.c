@@ -50,6 +50,7 @@ static int slowest_first(const void *left, const void *right) {
 
 // Spells that are short but many hardly show in a window. They do here.
 static double tail_of(TimedSample *samples, int64_t count, double run_seconds) {
+  enum { LEAST_SAMPLES_IN_TAIL = 4 };
   qsort(samples, (size_t)count, sizeof *samples, slowest_first);
 
   int64_t last = 0;
@@ -58,6 +59,9 @@ static double tail_of(TimedSample *samples, int64_t count, double run_seconds) {
     last++;
     filled += samples[last].wall_seconds;
   }
+
+  // A few long samples show in the windows, and must not count twice over.
+  last = max64(last, min64(LEAST_SAMPLES_IN_TAIL, count) - 1);
   return samples[last].own_seconds;
 }
 

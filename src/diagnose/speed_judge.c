@@ -14,15 +14,19 @@
 // The share of healthy fleets in which somebody may be named, whatever their size.
 static const double FALSE_ALARMS = 0.005;
 // Healthy nodes are taken to scatter by at most this, so that a wide scatter excuses nobody.
-static const double MOST_SCATTER = 0.032;
+static const double MOST_SCATTER = 0.035;
 // Nobody is named for less than this. The rows of a file may differ far more in what they cost.
 static const double LEAST_RATIO = 1.05, LEAST_RATIO_IN_A_FILE = 2;
 // Like hardware is never this much faster than healthy hardware. If some is, the rest are slow.
 static const double FAR_BETTER_RATIO = 1.2;
 
-// A spell must pass the limit for the mean by so many times the noise, within these bounds. The
-// upper one names a spell at half speed on however noisy a machine.
-static const double SPELL_NOISES = 4, LEAST_SPELL_RATIO = 1.3, GREATEST_SPELL_RATIO = 1.8;
+// A spell must pass the limit for the mean by so many times the noise. But half speed, for
+// SPELL_SHARE of the run, is named on however noisy a machine.
+static const double SPELL_NOISES = 4, GREATEST_SPELL_RATIO = 1.8;
+// A short spell must be deep, and a long one need not be.
+static const double SHORT_SPELL_RATIO = 1.5, LONG_SPELL_RATIO = 1.15, LONG_SPELL_SHARE = 0.15;
+// The tail of real noise grows faster than its first part shows.
+static const double TAIL_MARGIN = 2;
 
 // A loss of less than this may be one turn of the scheduler. A rank that waits for most of the run
 // loses nothing by being slow, so the loss must also be a share of the run.
@@ -112,12 +116,20 @@ static double widest_scatter(const Fleet *fleet) {
   return hypot(MOST_SCATTER, fleet->noise / sqrt(measurements));
 }
 
+// Among many healthy subjects one is always the slowest, so this grows with their number.
+static double deviations_by_chance(const Fleet *fleet) {
+  return normal_deviations(FALSE_ALARMS / fleet->count);
+}
+
+static double widest_margin(const Fleet *fleet) {
+  return deviations_by_chance(fleet) * widest_scatter(fleet);
+}
+
 // Takes the fastest subject as healthy, and adds the next for as long as it is within the limit of
 // those taken so far. So slow subjects, however many, never widen the limit. It stops at `most`.
 static void find_healthy(Fleet *fleet, double least_limit, int most) {
-  // Among many healthy subjects one is always the slowest, so the margin grows with their number.
-  const double deviations = normal_deviations(FALSE_ALARMS / fleet->count);
-  const double widest = deviations * widest_scatter(fleet);
+  const double deviations = deviations_by_chance(fleet);
+  const double widest = widest_margin(fleet);
   const double fastest = fleet->subjects[0].level;
   double sum = 0;
   double squares = 0;
@@ -141,24 +153,57 @@ static void find_healthy(Fleet *fleet, double least_limit, int most) {
 
 // How many subjects are far better than those taken as healthy.
 static int count_far_better(const Fleet *fleet, double least_limit) {
-  const double margin = normal_deviations(FALSE_ALARMS / fleet->count) * widest_scatter(fleet);
-  const double far = fmax(fmax(log(FAR_BETTER_RATIO), margin), least_limit);
+  const double far = fmax(fmax(log(FAR_BETTER_RATIO), widest_margin(fleet)), least_limit);
 
   int count = 0;
   while (fleet->subjects[count].level < fleet->centre - far) count++;
   return count;
 }
 
-// How much slower than the others a subject was for SPELL_SHARE of the run.
-static double spell_in_windows(const Fleet *fleet, const Subject *subject) {
+// How much slower than the others a subject was, for a share of the run.
+static double spell_in_windows(const Fleet *fleet, const Subject *subject, double share) {
   double excess[PACE_WINDOWS];
   for (int w = 0; w < PACE_WINDOWS; w++) excess[w] = window_of(subject, w) - fleet->window[w];
-  return quantile_of(excess, PACE_WINDOWS, 1 - SPELL_SHARE);
+  return quantile_of(excess, PACE_WINDOWS, 1 - share);
+}
+
+typedef double SpellMeasure(const Fleet *fleet, const Subject *subject);
+
+static double short_spell_of(const Fleet *fleet, const Subject *subject) {
+  return fmax(spell_in_windows(fleet, subject, SPELL_SHARE), tail_of(subject) - fleet->tail);
+}
+
+static double long_spell_of(const Fleet *fleet, const Subject *subject) {
+  return spell_in_windows(fleet, subject, LONG_SPELL_SHARE);
+}
+
+// Noise has a heavy tail, so in a large fleet somebody is always unlucky. This is how unlucky: one
+// subject in 10 and one in 100 show how the spells grow with each tenfold rarity.
+static double worst_spell_by_chance(const Fleet *fleet, SpellMeasure *spell_of) {
+  double *spells = fleet->scratch;
+  for (int i = 0; i < fleet->count; i++) spells[i] = spell_of(fleet, &fleet->subjects[i]);
+  const double one_in_10 = quantile_of(spells, fleet->count, 0.9);
+  const double one_in_100 = quantile_of(spells, fleet->count, 0.99);
+
+  const double further_tenfolds = log10(fleet->count / FALSE_ALARMS / 100);
+  return one_in_100 + TAIL_MARGIN * further_tenfolds * (one_in_100 - one_in_10);
+}
+
+static double spell_limit_of(const Fleet *fleet, SpellMeasure *spell_of, double least_ratio) {
+  // Among a few, a subject's own spells would widen the limit for the mean. So they get the widest
+  // that two may differ by, and some more since the yardstick is then the fastest of all.
+  enum { FEW = 8 };
+  const double among_few = sqrt(2) * widest_margin(fleet) + widest_scatter(fleet);
+  const double for_mean = fleet->count > FEW ? fleet->limit : among_few;
+
+  double limit = fmax(for_mean + SPELL_NOISES * fleet->noise, log(least_ratio));
+  limit = fmax(limit, worst_spell_by_chance(fleet, spell_of));
+  return fmin(limit, fmax(log(GREATEST_SPELL_RATIO), fleet->limit));
 }
 
 // The start of the first window in which it was at least half as bad as in its spells.
 static double onset_of(const Fleet *fleet, const Subject *subject) {
-  const double threshold = spell_in_windows(fleet, subject) / 2;
+  const double threshold = spell_in_windows(fleet, subject, SPELL_SHARE) / 2;
 
   int w = 0;
   while (w + 1 < PACE_WINDOWS && window_of(subject, w) - fleet->window[w] < threshold) w++;
@@ -173,9 +218,8 @@ static bool matters(const SpeedEvidence *evidence, double excess, double share) 
 }
 
 static void name_the_slow(const Fleet *fleet) {
-  const double noisy_limit = fleet->limit + SPELL_NOISES * fleet->noise;
-  const double greatest = fmax(log(GREATEST_SPELL_RATIO), fleet->limit);
-  const double spell_limit = fmin(fmax(noisy_limit, log(LEAST_SPELL_RATIO)), greatest);
+  const double short_limit = spell_limit_of(fleet, short_spell_of, SHORT_SPELL_RATIO);
+  const double long_limit = spell_limit_of(fleet, long_spell_of, LONG_SPELL_RATIO);
 
   // What is reported is true, so it forgives no blip.
   for (int i = 0; i < fleet->healthy; i++) fleet->scratch[i] = true_level_of(&fleet->subjects[i]);
@@ -184,16 +228,19 @@ static void name_the_slow(const Fleet *fleet) {
   for (int i = 0; i < fleet->count; i++) {
     const Subject *subject = &fleet->subjects[i];
     const double steady = subject->level - fleet->centre;
-    const double spell = fmax(spell_in_windows(fleet, subject), tail_of(subject) - fleet->tail);
+    const double short_spell = short_spell_of(fleet, subject);
+    const double long_spell = long_spell_of(fleet, subject);
 
-    const bool slow_throughout = steady > fleet->limit && matters(subject->evidence, steady, 1);
-    const bool slow_in_spells =
-        spell > spell_limit && matters(subject->evidence, spell, SPELL_SHARE);
-    if (!slow_throughout && !slow_in_spells) continue;
+    const SpeedEvidence *evidence = subject->evidence;
+    const bool throughout = steady > fleet->limit && matters(evidence, steady, 1);
+    const bool for_long =
+        long_spell > long_limit && matters(evidence, long_spell, LONG_SPELL_SHARE);
+    const bool briefly = short_spell > short_limit && matters(evidence, short_spell, SPELL_SHARE);
+    if (!throughout && !for_long && !briefly) continue;
 
     subject->verdict->standing = SPEED_SLOW;
     subject->verdict->overall = exp(true_level_of(subject) - true_centre);
-    subject->verdict->worst = exp(fmax(spell, steady));
+    subject->verdict->worst = exp(fmax(short_spell, steady));
     subject->verdict->since_seconds = onset_of(fleet, subject);
   }
 }

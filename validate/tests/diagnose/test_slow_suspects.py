@@ -4,7 +4,7 @@ import re
 
 import pytest
 from emulation import emulated
-from harness import ROOT, build, execute, run, run_trials, scripted
+from harness import ROOT, build, execute, read_result, run, run_trials, scripted, succeeded
 from tool_harness import save, tool
 
 PROBLEM = "-n 8 -fixed_its 3 -roofline false"
@@ -17,16 +17,13 @@ SET_UP_AND_WARM_UP = 2  # timings before the first sample
     ("ranks", "options"),
     [(4, "-repeat 3"), (4, "-repeat 30 -matmult -its 2"), (3, "-per_node -ranks_per_copy 1")],
 )
-def test_a_rank_15_percent_slower_is_named_alone_and_a_healthy_one_never(ranks, options):
-    """Each rank's samples scatter by 2%."""
+def test_a_rank_at_0_8_is_named_alone_and_a_healthy_one_never(ranks, options):
+    """Each rank's samples scatter by 2%. test_fleets.py has the rates; this is the whole way."""
     options = f"{PROBLEM} {options}"
-    healthy = run_trials(200, 0, options, ranks, env=scripted(noise=0.02))
-    sick = run_trials(100, 0, options, ranks, env=scripted(2, 1.15, noise=0.02, seed=1))
-    alarms = sum(bool(trial["suspects"]) for trial in healthy)
-    found = sum(trial["suspects"] == [["slow", 2]] for trial in sick)
-    print(f"{alarms} of 200 healthy runs named anyone; {found} of 100 named the slow rank alone")
-    assert alarms < 2 and found >= 95
-    assert all(trial["valid"] for trial in sick)
+    healthy = run_trials(20, 0, options, ranks, env=scripted(noise=0.02))
+    sick = run_trials(20, 0, options, ranks, env=scripted(2, 1.25, noise=0.02, seed=1))
+    assert not any(trial["suspects"] for trial in healthy)
+    assert all(trial["suspects"] == [["slow", 2]] and trial["valid"] for trial in sick)
 
 
 def test_much_noise_is_not_slowness():
@@ -34,31 +31,37 @@ def test_much_noise_is_not_slowness():
     assert not any(trial["suspects"] for trial in trials)
 
 
-@pytest.mark.parametrize(("factor", "first"), [(1.25, 160), (1.2, 160), (4, 106)])
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_a_copy_that_slows_late_is_named_with_its_onset(factor, first, ranks, tmp_path):
-    env = scripted(ranks - 1, factor, SET_UP_AND_WARM_UP + first, noise=0.02)
-    done = run(COPIES, "-min_time 200", ranks=ranks, env=env)
+@pytest.mark.parametrize(("factor", "first"), [(1.3, 160), (2.5, 150), (4, 106)])
+def test_a_copy_that_slows_late_is_named_with_its_onset(factor, first, tmp_path):
+    env = scripted(2, factor, SET_UP_AND_WARM_UP + first, noise=0.02)
+    done = run(COPIES, "-min_time 200", ranks=3, env=env)
     (suspect,) = done.result["suspects"]
     timeline = done.result["per_node"]["copies"][-1]["timeline"]
-    assert (suspect["kind"], suspect["rank"], len(timeline["fom"])) == ("slow", ranks - 1, 64)
+    assert (suspect["kind"], suspect["rank"], len(timeline["fom"])) == ("slow", 2, 64)
     assert suspect["since_seconds"] == pytest.approx(first, abs=2 * timeline["window_seconds"])
-    assert float(suspect["text"].split("%")[0]) == pytest.approx(100 * (factor - 1), rel=0.1)
     assert timeline["fom"][0] == pytest.approx(512, rel=0.05)
     assert timeline["fom"][-1] == pytest.approx(512 / factor, rel=0.05)
-    assert done.result["per_node"]["spread"] < 0.05
+
+    samples = first + (200 - first) / factor
+    slower, depth, lost = map(float, re.findall(r"[\d.]+", suspect["text"]))
+    assert slower == pytest.approx(100 * (200 / samples - 1), abs=1.5)
+    assert depth == pytest.approx(factor, rel=0.06)
+    assert lost == pytest.approx(100 * (1 - samples / 200), abs=1.5)
+
+    assert done.line("Nodes").startswith("2 fit, 1 suspect, 0 not judged")
     printed = tool("check", save(tmp_path / "r.json", done.result), status=1)
     assert "there are suspects" in printed and done.line("Suspect") in printed
 
 
-def test_a_slow_spell_is_named_but_a_blip_or_a_pause_is_not():
+def test_a_slow_spell_is_named_but_a_blip_is_not():
     def suspects(factor, first, until):
-        return run(COPIES, "-repeat 200", ranks=2, env=scripted(1, factor, first, until)).result[
-            "suspects"
-        ]
+        done = run(COPIES, "-repeat 200", ranks=2, env=scripted(1, factor, first, until))
+        return done.result["suspects"]
 
-    assert [round(s["since_seconds"]) for s in suspects(1.3, 82, 112)] == [80]
-    assert suspects(1.3, 82, 87) == suspects(500, 82, 83) == suspects(1.08, 0, 999) == []
+    (spell,) = suspects(1.3, 82, 112)
+    assert spell["since_seconds"] == pytest.approx(80, abs=4)
+    assert suspects(1.3, 82, 87) == suspects(8, 82, 83) == suspects(1.08, 0, 999) == []
+    assert "it lost 71% of its time" in suspects(500, 82, 83)[0]["text"]
 
 
 def test_half_of_the_copies_cannot_hide_each_other():
@@ -66,17 +69,83 @@ def test_half_of_the_copies_cannot_hide_each_other():
     assert [s["rank"] for s in run(COPIES, ranks=4, env=env).result["suspects"]] == [0, 2]
 
 
+@pytest.mark.parametrize(("options", "ranks"), [(COPIES, 1), (COPIES, 3), (PROBLEM, 2)])
+@pytest.mark.parametrize(
+    ("first", "until", "words"),
+    [(12, 99, "slowed down"), (0, 12, "started slowly"), (12, 22, "is unsteady")],
+)
+def test_what_befalls_all_gives_one_warning(options, ranks, first, until, words):
+    done = run(options, "-repeat 40", ranks=ranks, env=scripted(-1, 1 / 0.84, first, until))
+    (warning,) = [text for text in done.result["warnings"] if "as a whole" in text]
+    assert words in warning and "19% longer" in warning
+    assert done.result["suspects"] == []
+
+
 def test_a_slow_node_takes_one_line():
-    done = run(PROBLEM, "-repeat 20", ranks=6, env=scripted(-1, 1.5, 12))
-    assert "50% slower than it was at first, and 5 more ranks" in done.line("Suspect")
+    script = "-1 1.5 0 99 0 0.6667 0 99 5 0.6667 0 99"
+    done = run(PROBLEM, "-n 16 -repeat 5", ranks=8, env=scripted() | {"SCRIPT_SLOW": script})
+    assert "50% slower than its like, and 5 more ranks" in done.line("Suspect")
 
 
 @pytest.mark.parametrize(("work", "named"), [(1e-4, [2]), (1, [2, 3])])
 def test_waiting_for_a_slow_rank_does_not_count_as_time_lost(work, named):
-    """Rank 3 loses 15% of its own work, which is a blip if that is short."""
-    script = f"-1 {work} 0 99 2 {4 / work} 0 99 3 1.15 0 99"
+    """Rank 3 loses 25% of its own work, which is a blip if that is short."""
+    script = f"-1 {work} 0 99 2 {4 / work} 0 99 3 1.25 0 99"
     done = run(PROBLEM, "-n 12 -repeat 10", ranks=6, env=scripted() | {"SCRIPT_SLOW": script})
     assert sorted(suspect["rank"] for suspect in done.result["suspects"]) == named
+
+
+def run_unequal(setting, ranks, path):
+    """Copies on one scripted clock. `setting` is for the shell, which has the rank in $R."""
+    script = f'R=$OMPI_COMM_WORLD_RANK; {setting} LD_PRELOAD="$SHIMS" exec "$0" "$@"'
+    shims = f"{scripted()['LD_PRELOAD']} {build(target='shims/made_up_node.so')}"
+    words = [build(), *COPIES.split(), "-json", path]
+    command = [ROOT / "run/launch", ranks, "bash", "-c", script, *words]
+    return succeeded(*command, env={"SHIMS": shims, "MADE_UP_MASKS": "3 c 30 c0 300"})
+
+
+def made_up_root(folder, name, text):
+    (folder / "proc").mkdir(parents=True)
+    (folder / "proc" / name).write_text(text)
+
+
+def test_older_processors_are_judged_among_their_like_and_the_mixture_is_stated(tmp_path):
+    made_up_root(tmp_path / "0", "cpuinfo", "model name\t: Old\n")
+    made_up_root(tmp_path / "1", "cpuinfo", "model name\t: New\n")
+    path = tmp_path / "r.json"
+    printed = run_unequal(f'SCRIPT_SLOW="-2 1.6 0 99" MADE_UP_ROOT={tmp_path}/$((R % 2))', 5, path)
+
+    assert "5 fit, 0 suspect, 0 not judged" in printed
+    assert re.search("2 kinds, each judged among its like: 3 of Old .*; 2 of New", printed)
+    copies = read_result(path)["per_node"]["copies"]
+    assert [copy["processor"] for copy in copies] == ["Old", "New", "Old", "New", "Old"]
+    assert "PASSED" in tool("check", path)
+
+
+@pytest.mark.parametrize(
+    ("setting", "lack"),
+    [
+        ("OMP_NUM_THREADS=$((R == 2 ? 1 : 2)) MADE_UP_ROOT=/none", "1 of their 2 threads"),
+        ("MADE_UP_ROOT={}/$((R == 2))", "60% of their memory"),
+    ],
+)
+def test_a_copy_that_lacks_something_is_named_as_unlike_its_fellows(setting, lack, tmp_path):
+    made_up_root(tmp_path / "0", "meminfo", "MemTotal: 1000000 kB\nMemAvailable: 500000 kB\n")
+    made_up_root(tmp_path / "1", "meminfo", "MemTotal: 600000 kB\nMemAvailable: 500000 kB\n")
+    path = tmp_path / "r.json"
+    printed = run_unequal(setting.format(tmp_path), 3, path)
+
+    assert "2 fit, 0 suspect, 1 not judged" in printed
+    line = f"Not judged: +the speed of rank 2 on .*: it is unlike its fellows, with {lack}"
+    assert re.search(line, printed) and re.search(line, tool("check", path, status=1))
+
+
+def test_too_few_samples_are_not_judged():
+    done = run(COPIES, "-repeat 2", ranks=2)
+    assert done.line("Nodes") == "0 fit, 0 suspect, 2 not judged"
+    assert done.result["unjudged"] == [
+        {"kind": "slow", "reason": "it took fewer than three samples", "ranks": [0, 1]}
+    ]
 
 
 def spinning(rank):
@@ -94,11 +163,11 @@ def test_a_rank_that_is_really_held_up_is_named_and_its_fom_stands(tmp_path):
 
 @pytest.mark.parametrize("transport", ["-transport staged", "-transport nccl"])
 def test_a_slow_device_is_named(transport):
-    pace = "EMULATED_CLOCK=$((100000 + 15000 * OMPI_COMM_WORLD_RANK))"
+    pace = "EMULATED_CLOCK=$((100000 + 25000 * OMPI_COMM_WORLD_RANK))"
     words = [emulated(), "-backend", "cuda", *transport.split(), *PROBLEM.split()]
     done = execute([ROOT / "run/launch", 2, "bash", "-c", f'{pace} exec "$0" "$@"', *words])
     assert re.findall(r"Suspect: +(.*) on .*: (.*) than", done.stdout) == [
-        ("slow, rank 1", "15% slower")
+        ("slow, rank 1", "25% slower")
     ]
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from combinations import SOLVERS
 from emulation import emulated, run_counted, run_emulated
-from harness import ROOT, build, execute, run, run_trials
+from harness import ROOT, build, execute, run, run_trials, succeeded
 from tool_harness import save, tool
 
 COEFFICIENT, HALO, WORK_VECTOR, X = range(4)
@@ -126,6 +126,25 @@ def test_one_bit_of_a_message(bit, work, tmp_path):
 def test_totals_that_reach_one_rank_changed():
     done = run("-n 16 -fixed_its 20", ranks=3, env=corrupting("total_bit", 30), status=1)
     assert done.line("Suspect").startswith("wrong, rank 1 on")
+
+
+@pytest.mark.parametrize("bit", [12, 30, 52])
+def test_totals_that_change_by_more_than_rounding_are_not_excused(bit):
+    done = run("-n 16 -fixed_its 20", ranks=3, env=corrupting("all_totals", 30, bit), status=1)
+    assert "by more than rounding" in done.line("Suspect")
+    assert "varying order" not in done.out
+
+
+def test_a_rank_that_damages_what_it_sends_is_named_and_not_its_receivers():
+    done = run("-n 8 -fixed_its 20 -partition box", ranks=4, env=corrupting("sender", 50), status=1)
+    assert done.line("Suspect").startswith("wrong, rank 1 on")
+
+
+@pytest.mark.parametrize(("first", "count"), [(10, 80), (150, 40), (1, 0)])
+def test_wrong_products_are_found_though_the_last_is_right(first, count):
+    program = build(target="unit/programs/wrong_products")
+    failure = succeeded(program, first, count, *"-n 48 -matmult -its 100 -repeat 2".split())
+    assert failure.startswith("a silent error in rank 0") if count else failure == ""
 
 
 # Two samples are too few to call a copy slow, whatever the load.

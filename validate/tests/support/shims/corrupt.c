@@ -8,6 +8,8 @@
 //   coefficient   on rank 1 at the CORRUPT_AT-th barrier, every copy of CORRUPT_VALUE in memory
 //   bit           bit CORRUPT_VALUE of a value in that message, on the wire; every_bit, in all
 //   total_bit     the last bit of that reduction's result, on rank 1 alone
+//   all_totals    bit CORRUPT_VALUE of all that result's sums, on every rank
+//   sender        every message of rank 1's CORRUPT_AT-th exchange, on the wire
 //   order         reductions add in a random order; order_apart, in another on each rank
 //   delay, hang   rank 1 loses 5 ms before each message, or stops for good before that one
 //   numbering     rank 1 is told an order of the nodes with two of them swapped
@@ -26,6 +28,9 @@
 static const double SLIGHTLY_WRONG = 1.001;
 static bool hurried;
 static double *outgoing, saved;
+enum { MOST_NEIGHBOURS = 26 };
+static double *to_each[MOST_NEIGHBOURS];
+static int neighbours;
 static MPI_Request sending = MPI_REQUEST_NULL;
 
 static double setting(const char *name) {
@@ -49,10 +54,22 @@ int MPI_Send_init(const void *buffer, int count, MPI_Datatype type, int to, int 
   const int status = PMPI_Send_init(buffer, count, type, to, tag, comm, request);
   outgoing = (double *)buffer + count / 2;
   sending = *request;
+  if (neighbours < MOST_NEIGHBOURS) to_each[neighbours++] = outgoing;
   return status;
 }
 
 static void flip(double *value, int bit) { ((unsigned char *)value)[bit / 8] ^= 1 << bit % 8; }
+
+// The buffers are restored once the messages have left.
+static int damage_all(int count, MPI_Request requests[]) {
+  for (int i = 0; i < neighbours; i++) flip(to_each[i], 0);
+  const int status = PMPI_Startall(count, requests);
+  for (int i = 0; i < count; i++)
+    for (int sent = 0; !sent;) PMPI_Request_get_status(requests[i], &sent, MPI_STATUS_IGNORE);
+
+  for (int i = 0; i < neighbours; i++) flip(to_each[i], 0);
+  return status;
+}
 
 int MPI_Startall(int count, MPI_Request requests[]) {
   static int messages;
@@ -63,6 +80,7 @@ int MPI_Startall(int count, MPI_Request requests[]) {
     if (wanted("stale_halo") && past >= 0 && past < 2) *outgoing = saved;
     if (wanted("hang") && past == 0)
       while (true) pause();
+    if (wanted("sender") && past == 0) return damage_all(count, requests);
     if (wanted("delay")) usleep(5000);
     saved = *outgoing;
     if (wanted("every_bit") || (wanted("bit") && past == 0)) {
@@ -105,6 +123,8 @@ int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_
   if (wanted("total_bit") && type == MPI_DOUBLE && ++results == setting("CORRUPT_AT") &&
       is_rank_1())
     flip(to, 0);
+  if (wanted("all_totals") && type == MPI_DOUBLE && ++results == setting("CORRUPT_AT"))
+    for (int i = 0; i < count; i++) flip((double *)to + i, (int)setting("CORRUPT_VALUE"));
   if (wanted("one_rank") && type == MPI_DOUBLE && ++results == setting("CORRUPT_AT") &&
       is_rank_1()) {
     *(double *)to = NAN;

@@ -1,0 +1,150 @@
+// Makes the evidence of a seeded fleet for the judge of speed: unequal nodes, noise, and faults.
+#pragma once
+
+#include "base/memory.h"
+#include "diagnose/speed_judge.h"
+
+#include <math.h>
+
+typedef enum {
+  NOISE_NONE,
+  NOISE_NORMAL,    // 2% in each sample
+  NOISE_HEAVY,     // the same, and one sample in fifty is delayed, a few to twice their length
+  NOISE_LINGERING, // the same, and a drift of 2% that lasts for some ten samples
+  NOISE_RECORDED,  // each node goes round a trace, from a random place
+} Noise;
+
+// What befalls all nodes together.
+typedef enum { EVENT_NONE, EVENT_TURBO_ENDS, EVENT_SLOW_START } CommonEvent;
+
+typedef struct {
+  int nodes;
+  bool coupled; // the nodes are the ranks of one run, in a box
+  int samples;  // that a healthy node takes, of about a second each
+  double scatter;
+  Noise noise;
+  const double *trace; // times over their median
+  int trace_length;
+  CommonEvent event;
+
+  // The first `sick` nodes run at `speed` for a `share` of the run, in so many `spells`.
+  int sick;
+  double speed, share;
+  int spells;
+} MadeUpFleet;
+
+static inline double uniform(uint64_t *seed) {
+  *seed += 0x9e3779b97f4a7c15U;
+  return ldexp((double)(mix64(*seed) >> 11) + 0.5, -53);
+}
+
+static inline double normal(uint64_t *seed) {
+  const double radius = sqrt(-2 * log(uniform(seed)));
+  return radius * cos(2 * M_PI * uniform(seed));
+}
+
+typedef struct {
+  uint64_t seed;
+  double drift;
+  int at; // in the trace
+} NoiseState;
+
+static inline double next_noise(const MadeUpFleet *fleet, NoiseState *state) {
+  static const double JITTER = 0.02, DELAYED = 0.02, LONGEST_DELAY = 1, MEMORY = 0.9;
+  if (fleet->noise == NOISE_NONE) return 1;
+  if (fleet->noise == NOISE_RECORDED) return fleet->trace[state->at++ % fleet->trace_length];
+
+  double factor = exp(JITTER * normal(&state->seed));
+  if (fleet->noise == NOISE_NORMAL) return factor;
+
+  // By Pareto's law: a delay is over 5% of a sample, one in 100 is over 50%, and so on. It is
+  // bounded, since a node at half speed for a few samples of a short run is not healthy.
+  if (uniform(&state->seed) < DELAYED)
+    factor += fmin(0.05 / sqrt(uniform(&state->seed)), LONGEST_DELAY);
+  if (fleet->noise == NOISE_HEAVY) return factor;
+
+  state->drift = MEMORY * state->drift + sqrt(1 - MEMORY * MEMORY) * normal(&state->seed);
+  return factor * exp(JITTER * state->drift);
+}
+
+// `way` is the share of the run that has passed. Spells are spread evenly, from `phase` on.
+static inline double speed_at(const MadeUpFleet *fleet, int node, double way, double phase) {
+  double speed = 1;
+  if (fleet->event == EVENT_TURBO_ENDS && way >= 0.25) speed = 0.84;
+  if (fleet->event == EVENT_SLOW_START && way < 0.15) speed = 0.7;
+
+  const bool in_spell = fmod(way * fleet->spells + phase, 1) < fleet->share;
+  if (node < fleet->sick && in_spell) speed *= fleet->speed;
+  return speed;
+}
+
+// A rank's share of a box, which has fewer neighbours at its faces, and a plane more in some
+// places. Returns the seconds that it takes, where a boundary byte costs three of the interior.
+static inline double take_share(const MadeUpFleet *fleet, int rank, SpeedEvidence *evidence) {
+  enum { EDGE = 20 };
+  const int side = (int)ceil(cbrt(fleet->nodes) - 1e-9);
+  double points = 1;
+  int faces = 0;
+
+  for (int axis = 0, rest = rank; axis < 3; axis++, rest /= side) {
+    const int place = rest % side;
+    points *= place < side / 2 ? EDGE + 1 : EDGE;
+    faces += (place > 0) + (place < side - 1);
+  }
+
+  evidence->interior_bytes = points;
+  evidence->boundary_bytes = faces * EDGE * EDGE / 3.0;
+  return (points + 3 * evidence->boundary_bytes + 500) / (EDGE * EDGE * EDGE);
+}
+
+// The seconds for `work` from the time `now`, in small steps, since a spell may end within a
+// sample.
+static inline double seconds_for(const MadeUpFleet *fleet, int node, double now, double work,
+                                 double phase) {
+  const int steps = node < fleet->sick ? 16 : 1;
+  double seconds = 0;
+  for (int step = 0; step < steps; step++)
+    seconds += work / steps / speed_at(fleet, node, (now + seconds) / fleet->samples, phase);
+  return seconds;
+}
+
+static inline SpeedEvidence make_node(const MadeUpFleet *fleet, int node, uint64_t fleet_seed) {
+  SpeedEvidence evidence = {.hardware = {.ranks = 1, .threads = 1}, .interior_bytes = 1};
+  NoiseState noise = {.seed = mix64(mix64(fleet_seed) + (uint64_t)node)};
+
+  double pace = exp(fleet->scatter * normal(&noise.seed));
+  if (fleet->coupled) pace *= take_share(fleet, node, &evidence);
+  noise.drift = normal(&noise.seed);
+  noise.at = (int)(uniform(&noise.seed) * fleet->trace_length);
+  const double phase = uniform(&noise.seed);
+
+  // A copy samples until its time is up. The ranks of a coupled run keep step, at a second a
+  // sample.
+  TimedSample *samples = NULL;
+  int64_t count = 0;
+  for (double now = 0; now < fleet->samples || count < LEAST_SAMPLES_TO_JUDGE; count++) {
+    const double work = pace * next_noise(fleet, &noise);
+    const double seconds = fleet->coupled
+                               ? work / speed_at(fleet, node, now / fleet->samples, phase)
+                               : seconds_for(fleet, node, now, work, phase);
+    const double wall = fleet->coupled ? 1 : seconds;
+
+    samples = memory_make_room(samples, count, sizeof *samples);
+    samples[count] = (TimedSample){.wall_seconds = wall, .own_seconds = seconds};
+    now += wall;
+  }
+
+  speed_evidence_add_times(&evidence, samples, count);
+  memory_release(samples);
+  return evidence;
+}
+
+static inline SpeedEvidence *make_fleet(const MadeUpFleet *fleet, uint64_t seed) {
+  SpeedEvidence *nodes = ALLOCATE(SpeedEvidence, fleet->nodes);
+  for (int node = 0; node < fleet->nodes; node++) nodes[node] = make_node(fleet, node, seed);
+  return nodes;
+}
+
+static inline SubjectKind subjects_of(const MadeUpFleet *fleet) {
+  return fleet->coupled ? SUBJECTS_STENCIL_RANKS : SUBJECTS_COPIES;
+}
