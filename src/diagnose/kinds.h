@@ -1,7 +1,8 @@
 // Sorts subjects into kinds by their hardware, so that each is judged among its like.
 #pragma once
 
-#include "diagnose/speed_judge.h"
+#include "diagnose/speed_evidence.h"
+#include "diagnose/speed_verdict.h"
 
 typedef struct {
   int *members; // the subjects' numbers

@@ -2,8 +2,9 @@
 //
 //   interior bytes + boundary_cost * boundary bytes + overhead
 //
-// The two unknowns are fitted to the ranks' own times, by trying a grid of values. The fit is by
-// least absolute deviations, so a slow rank moves it no further for being slower.
+// The two unknowns are fitted to the ranks' own times, by trying a grid of values. Faults only make
+// ranks slower, so the fit follows the fast quartile, and a slow rank moves it no further for being
+// slower.
 #include "diagnose/loads.h"
 
 #include "base/memory.h"
@@ -38,10 +39,14 @@ static double load_of(const SpeedEvidence *subject, Costs costs) {
 static double misfit_of(const SpeedEvidence *const *fitted, int count, Costs costs) {
   double levels[MOST_FITTED];
   for (int i = 0; i < count; i++) levels[i] = log(fitted[i]->mean / load_of(fitted[i], costs));
-  const double median = quantile_of(levels, count, 0.5);
+  const double quartile = quantile_of(levels, count, FAST_QUARTILE);
 
+  // With these weights, the misfit is least when a quarter of the ranks lie below the fit.
   double misfit = 0;
-  for (int i = 0; i < count; i++) misfit += fabs(levels[i] - median);
+  for (int i = 0; i < count; i++) {
+    const double excess = levels[i] - quartile;
+    misfit += excess > 0 ? FAST_QUARTILE * excess : (1 - FAST_QUARTILE) * -excess;
+  }
   return misfit;
 }
 

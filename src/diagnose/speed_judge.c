@@ -36,10 +36,6 @@ static const double LEAST_LOST_SECONDS = 0.05, LEAST_LOST_SHARE = 0.02;
 // run.
 static const double UNSTEADY_RATIO = 1.1;
 
-// The yardstick at any moment is the fast quartile. A median would hide what befalls half of a
-// fleet.
-static const double FAST_QUARTILE = 0.25;
-
 // One subject, among its like.
 typedef struct {
   const SpeedEvidence *evidence;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "diagnose/speed_evidence.h"
+#include "diagnose/speed_verdict.h"
 
 enum { LEAST_SAMPLES_TO_JUDGE = 3 };
 
@@ -11,28 +12,6 @@ typedef enum {
   SUBJECTS_STENCIL_RANKS, // their shares differ
   SUBJECTS_FILE_RANKS,    // so does what a byte of them costs
 } SubjectKind;
-
-typedef enum {
-  SPEED_FIT,
-  SPEED_SLOW,
-  // These were not judged.
-  SPEED_FAILED,
-  SPEED_FEW_SAMPLES,
-  SPEED_NO_LIKE,
-  SPEED_UNLIKE_FELLOWS, // it has their processor, but fewer ranks or threads or less memory
-  SPEED_SMALL_SHARE,
-} SpeedStanding;
-
-typedef struct {
-  SpeedStanding standing;
-  int kind;   // the lowest subject with hardware like its own
-  int fellow; // for SPEED_UNLIKE_FELLOWS, one of them
-
-  // For SPEED_SLOW, how many times as long as its like it took: over the whole run, and at its
-  // worst.
-  double overall, worst;
-  double since_seconds;
-} SpeedVerdict;
 
 // What befell all subjects at once.
 typedef struct {

@@ -32,6 +32,6 @@ def test_only_what_befalls_all_gives_a_warning(event):
 @pytest.mark.parametrize("sick", [0, 1])
 def test_the_largest_jobs(nodes, coupled, sick):
     scatter = 0.02 if sick else 0.03
-    tally = judged(1, nodes, coupled=coupled, samples=20, scatter=scatter, sick=sick, speed=0.8)
+    tally = judged(1, nodes, coupled=coupled, samples=40, scatter=scatter, sick=sick, speed=0.8)
     assert tally["right"] == 1
     assert tally["peak_bytes"] < 100e6

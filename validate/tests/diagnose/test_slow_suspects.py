@@ -43,7 +43,7 @@ def test_a_copy_that_slows_late_is_named_with_its_onset(factor, first, tmp_path)
     assert timeline["fom"][-1] == pytest.approx(512 / factor, rel=0.05)
 
     samples = first + (200 - first) / factor
-    slower, depth, lost = map(float, re.findall(r"[\d.]+", suspect["text"]))
+    slower, depth, lost, _ = map(float, re.findall(r"[\d.]+", suspect["text"]))
     assert slower == pytest.approx(100 * (200 / samples - 1), abs=1.5)
     assert depth == pytest.approx(factor, rel=0.06)
     assert lost == pytest.approx(100 * (1 - samples / 200), abs=1.5)

@@ -21,11 +21,11 @@ HEALTHY = {
     "scatter 3%, 10 samples": {"scatter": 0.03, "samples": 10},
     "all lose 16% after a quarter": {"scatter": 0.03, "event": "turbo ends"},
     "all start at 0.7": {"scatter": 0.03, "event": "slow start"},
-    "coupled, scatter 3%": {"scatter": 0.03, "coupled": True, "samples": 20},
+    "coupled, scatter 3%": {"scatter": 0.03, "coupled": True, "samples": 40},
     "coupled, all lose 16%": {
         "scatter": 0.03,
         "coupled": True,
-        "samples": 20,
+        "samples": 40,
         "event": "turbo ends",
     },
 }
@@ -46,7 +46,7 @@ SICK = {
     "the same in spells of one sample": {"sick": 1, "speed": 0.5, "share": 0.1, "spells": 3},
     "40% at 0.75": {"sick": 0.4, "speed": 0.75},
     "7 in 8 at 0.7": {"sick": 0.875, "speed": 0.7},
-    "coupled, one at 0.8": {"sick": 1, "speed": 0.8, "coupled": True, "samples": 20},
+    "coupled, one at 0.8": {"sick": 1, "speed": 0.8, "coupled": True, "samples": 40},
 }
 
 
