@@ -10,6 +10,7 @@ from ..base.console import listed
 from ..results.grouping import grouped
 from ..results.result import Result
 from ..results.schema import Data
+from ..results.upgrade import ONLY_MARKED_SLOW
 from . import consistency
 from .costs import GIGA
 from .judgement import Judgement
@@ -34,7 +35,12 @@ def names_of(result: Result, copies: List[Data]) -> str:
 
 
 def reject_suspects(judgement: Judgement) -> None:
-    hosts = {suspect.get("host", "?") for suspect in judgement.result.get("suspects", [])}
+    suspects = judgement.result.get("suspects", [])
+    if judgement.rules.node_spread is not None:
+        # An old result's mark rests on a spread alone, so a contract's own limit overrides it.
+        suspects = [suspect for suspect in suspects if suspect.get("text") != ONLY_MARKED_SLOW]
+
+    hosts = {suspect.get("host", "?") for suspect in suspects}
     if hosts:
         judgement.reject(f"there are suspects on {listed(sorted(hosts), MOST_HOSTS_NAMED)}")
 

@@ -21,6 +21,9 @@ class Upgraded(NamedTuple):
     unrecorded: Set[str]  # the dotted keys that the result's release did not write
 
 
+ONLY_MARKED_SLOW = "the run marked its copy as over 5% below the median"
+
+
 def upgrade(original: Data) -> Upgraded:
     """Leaves `original` as it is. Its types must already conform to the schema."""
     data = dict(original)
@@ -98,7 +101,7 @@ def add_slow_copies_to_suspects(data: Data) -> None:
     for copy in data.get("per_node", {}).get("copies", []):
         if copy.get("slow") and copy.get("first_rank") not in named:
             where = {"rank": copy.get("first_rank", 0), "host": copy.get("host", "?")}
-            suspects.append({"kind": "slow", **where, "text": "the run marked its copy as slow"})
+            suspects.append({"kind": "slow", **where, "text": ONLY_MARKED_SLOW})
 
     if suspects:
         data["suspects"] = suspects

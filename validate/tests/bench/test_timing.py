@@ -3,7 +3,7 @@
 import pytest
 from harness import run, scripted
 
-SET_UP, WARM_UP, FIRST_SAMPLE = range(3)  # the timings of a run, in order
+SET_UP, END_OF_SET_UP, WARM_UP, FIRST_SAMPLE = range(4)  # the barriers of a run, in order
 
 
 def near(value):

@@ -89,7 +89,9 @@ def test_a_fleet_most_of_which_is_slow_is_rejected_though_the_run_named_nobody()
 )
 def test_a_copy_that_was_not_found_fit_rejects_the_run(changes, nodes, hosts, tmp_path):
     path = save(tmp_path / "r.json", edited(fleet([1] * 4), changes))
-    assert nodes in tool("check", "--max-spread", 500, path, status=1)
+    assert nodes in tool("check", path, status=1)
+    only_marked = "per_node.copies.2.slow" in changes
+    tool("check", "--max-spread", 500, path, status=0 if only_marked else 1)
     assert tool("check", "--suspects", path, status=1) == hosts + "\n"
     assert flaw_in(load(path)) is None, "its figures may still be plotted"
 

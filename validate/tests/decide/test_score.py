@@ -166,7 +166,9 @@ def test_every_tool_names_a_slow_copy(tmp_path):
         (tmp_path / "r.html").read_text(),
         (tmp_path / "r.csv").read_text(),
     ):
-        assert "node1 (rank 1; device 0000:c1:00.0) is 20% slower" in text
+        assert "slow, rank 1 on node1" in text
+    for text in (tool("check", path, status=1), (tmp_path / "r.csv").read_text()):
+        assert "node1 (rank 1; device 0000:c1:00.0)" in text
 
 
 def noisy_bids(speeds, seed):

@@ -1,5 +1,6 @@
 """A slow rank or copy is named, with its onset, and a healthy one is not."""
 
+import math
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from tool_harness import save, tool
 
 PROBLEM = "-n 8 -fixed_its 3 -roofline false"
 COPIES = f"{PROBLEM} -per_node -ranks_per_copy 1"
-SET_UP_AND_WARM_UP = 2  # timings before the first sample
+SET_UP_AND_WARM_UP = 3  # barriers before the first sample
 
 
 @pytest.mark.slow
@@ -18,7 +19,7 @@ SET_UP_AND_WARM_UP = 2  # timings before the first sample
     [(4, "-repeat 3"), (4, "-repeat 30 -matmult -its 2"), (3, "-per_node -ranks_per_copy 1")],
 )
 def test_a_rank_at_0_8_is_named_alone_and_a_healthy_one_never(ranks, options):
-    """Each rank's samples scatter by 2%. test_fleets.py has the rates; this is the whole way."""
+    """Each rank's samples scatter by 2%. test_error_rates.py has the rates; this is the whole way."""
     options = f"{PROBLEM} {options}"
     healthy = run_trials(20, 0, options, ranks, env=scripted(noise=0.02))
     sick = run_trials(20, 0, options, ranks, env=scripted(2, 1.25, noise=0.02, seed=1))
@@ -42,11 +43,12 @@ def test_a_copy_that_slows_late_is_named_with_its_onset(factor, first, tmp_path)
     assert timeline["fom"][0] == pytest.approx(512, rel=0.05)
     assert timeline["fom"][-1] == pytest.approx(512 / factor, rel=0.05)
 
-    samples = first + (200 - first) / factor
+    slow_samples = math.ceil((200 - first) / factor)
+    mean = (first + factor * slow_samples) / (first + slow_samples)
     slower, depth, lost, _ = map(float, re.findall(r"[\d.]+", suspect["text"]))
-    assert slower == pytest.approx(100 * (200 / samples - 1), abs=1.5)
+    assert slower == pytest.approx(100 * (mean - 1), abs=1.5)
     assert depth == pytest.approx(factor, rel=0.06)
-    assert lost == pytest.approx(100 * (1 - samples / 200), abs=1.5)
+    assert lost == pytest.approx(100 * (1 - 1 / mean), abs=1.5)
 
     assert done.line("Nodes").startswith("2 fit, 1 suspect, 0 not judged")
     printed = tool("check", save(tmp_path / "r.json", done.result), status=1)
@@ -82,9 +84,10 @@ def test_what_befalls_all_gives_one_warning(options, ranks, first, until, words)
 
 
 def test_a_slow_node_takes_one_line():
-    script = "-1 1.5 0 99 0 0.6667 0 99 5 0.6667 0 99"
-    done = run(PROBLEM, "-n 16 -repeat 5", ranks=8, env=scripted() | {"SCRIPT_SLOW": script})
-    assert "50% slower than its like, and 5 more ranks" in done.line("Suspect")
+    done = run(PROBLEM, "-n 20 -repeat 5", ranks=10, env=scripted(-2, 1.5))
+    percent = re.search(r"(\d+)% slower than its like, and 4 more ranks", done.line("Suspect"))[1]
+    # The script ignores that the ranks' shares differ a little.
+    assert int(percent) == pytest.approx(50, abs=3)
 
 
 @pytest.mark.parametrize(("work", "named"), [(1e-4, [2]), (1, [2, 3])])
@@ -183,5 +186,7 @@ def test_ranks_that_share_a_device_are_compared_by_device(paces, named):
 
 
 def test_the_timeline_has_a_window_a_sample_up_to_64():
-    timeline = run(PROBLEM, "-repeat 3", env=scripted(0, 4, 4)).result["timeline"]
+    timeline = run(PROBLEM, "-repeat 3", env=scripted(0, 4, SET_UP_AND_WARM_UP + 2)).result[
+        "timeline"
+    ]
     assert timeline["window_seconds"] == pytest.approx(2) and timeline["fom"] == [512, 128, 128]

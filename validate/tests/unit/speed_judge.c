@@ -1,4 +1,4 @@
-// The judge of speed, on made-up fleets. diagnose/test_fleets.py has its error rates.
+// The judge of speed, on made-up fleets. diagnose/test_error_rates.py has its error rates.
 #include "unit.h"
 
 #include "made_up_fleet.h"

@@ -3,9 +3,10 @@
 // made_up_fleet.h explains them.
 #include "../made_up_fleet.h"
 
+#include "machine/host.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 
 enum { SETTINGS = 11 };
@@ -64,12 +65,10 @@ int main(int argc, char **argv) {
   Tally tally = {0};
   for (int seed = 0; seed < fleets; seed++) judge_one(&fleet, (uint64_t)seed, &tally);
 
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
   printf("{\"fleets\": %d, \"right\": %d, \"passed\": %d, \"warned\": %d, \"longest_seconds\": %g, "
-         "\"peak_bytes\": %ld}\n",
+         "\"peak_bytes\": %g}\n",
          fleets, tally.right, tally.passed, tally.warned, tally.longest_seconds,
-         usage.ru_maxrss * 1024);
+         host_peak_resident_bytes());
   memory_release(numbers);
   return EXIT_SUCCESS;
 }
