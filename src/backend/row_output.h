@@ -30,18 +30,23 @@ typedef struct {
   bool whole;    // with this pass
 } RowInput;
 
-// Writes a row's y, and returns its terms. `sums` is the output_sums, though 1 may stand for 0. It
-// is a parameter so that a caller can make it a constant, and the compiler drop the other form.
+// Writes a row's y, and returns what the row adds to the sums. `sums` is output_sums(output); a
+// caller that wants no sum may also pass 1, and ignore the term. It is a parameter so that a caller
+// can make it a constant, and the compiler drop the other form.
 KERNEL_FUNCTION Terms finish_row(const RowOutput *output, int sums, LocalIndex row, RowInput in,
                                  double sum) {
   const double ap = output->add ? in.before + sum : sum;
 
-  if (sums == SUM_COUNT)
-    return sweep_terms(in.p, in.z, output->diagonal ? in.d : 1, ap, !output->add, in.whole,
-                       &output->y[row]);
+  if (sums == SUM_COUNT) {
+    const bool is_first_pass = !output->add;
+    const double d = output->diagonal ? in.d : 1;
+    double *q = &output->y[row]; // sweep_terms writes it
+    return sweep_terms(in.p, in.z, d, ap, is_first_pass, in.whole, q);
+  }
 
   output->y[row] = ap;
-  return terms(in.whole ? in.p * ap : 0, 0, 0, 0);
+  const double p_dot_ap = in.whole ? in.p * ap : 0; // an unfinished row counts in a later pass
+  return terms(p_dot_ap, 0, 0, 0);
 }
 
 // The same, for a caller that has not loaded the row's values itself.

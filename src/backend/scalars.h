@@ -19,7 +19,12 @@ enum {
   SUM_QAP,
   SUM_COUNT
 };
-enum { RESIDUAL_SUMS = SUM_RR + 1, SUMS_TO_CURVATURE = SUM_CURVATURE + 1 };
+
+// How many slots a reduction takes, from the first on.
+enum {
+  RESIDUAL_SUMS = SUM_RR + 1,           // r.z, z.z and r.r
+  SUMS_TO_CURVATURE = SUM_CURVATURE + 1 // those and the curvature
+};
 
 typedef enum {
   REASON_ITERATING,
@@ -172,14 +177,21 @@ KERNEL_FUNCTION void scalars_take_next_rz(Scalars *s, double next_rz) {
 // error does not build up (Kronbichler, Sashko and Munch, 2023). Where it has lost digits to
 // cancellation, or q.Ap has left FP64's range, the solve pauses to have it measured.
 KERNEL_FUNCTION void scalars_predict(Scalars *s) {
-  const double squares = s->rz + s->alpha * (s->alpha * s->sum[SUM_QAP]);
-  const double next_rz = squares - 2 * s->alpha * s->sum[SUM_ZAP];
-  const bool last = s->iterations >= s->max_iterations;
+  // next r.z = (r.z + alpha^2 q.Ap) - 2 alpha z.Ap
+  const double positive_terms = s->rz + s->alpha * (s->alpha * s->sum[SUM_QAP]);
+  const double next_rz = positive_terms - 2 * s->alpha * s->sum[SUM_ZAP];
+  const bool is_trusted =
+      next_rz > LEAST_PREDICTED_SHARE * positive_terms && s->sum[SUM_QAP] > LEAST_TRUSTED_QAP;
 
-  if (last || s->idling) {
+  if (s->iterations >= s->max_iterations) {
+    // No direction follows, and x must take its last step.
     s->beta = 0;
-    s->x_rests = !s->x_rests && !last;
-  } else if (next_rz > LEAST_PREDICTED_SHARE * squares && s->sum[SUM_QAP] > LEAST_TRUSTED_QAP) {
+    s->x_rests = 0;
+  } else if (s->idling) {
+    // x still rests in every other sweep, so that an idle iteration costs as much as a real one.
+    s->beta = 0;
+    s->x_rests = !s->x_rests;
+  } else if (is_trusted) {
     scalars_take_next_rz(s, next_rz);
   } else {
     s->reason = REASON_PAUSED;
@@ -200,8 +212,9 @@ KERNEL_FUNCTION void scalars_record_sums(Scalars *s, int count) {
 KERNEL_FUNCTION void scalars_advance(Scalars *s, unsigned steps) {
   if (steps & STEP_MEASURED) {
     scalars_take_next_rz(s, s->sum[SUM_RZ]);
-    scalars_record_sums(s,
-                        SUM_RZ + 1); // what was queued behind the pause may have cleared the rest
+
+    // Only r.z, the first, is recorded. Kernels queued behind the pause may have cleared the rest.
+    scalars_record_sums(s, /*count=*/1);
     return;
   }
 

@@ -28,11 +28,11 @@ static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-// A set of rows, as a bit for each.
+// A set of rows is an array of these words. Row i is bit i % 32 of word i / 32.
 typedef uint32_t RowSet;
 enum { SET_WORD_ROWS = 32 };
 static inline int64_t row_set_words(int64_t rows) { return rows / SET_WORD_ROWS + 1; }
-static inline RowSet row_set_bit(LocalIndex row) { return 1U << row % SET_WORD_ROWS; }
+static inline RowSet row_set_bit(LocalIndex row) { return 1U << (row % SET_WORD_ROWS); }
 
 // Where part `part` starts when `total` items are dealt in order, the first parts taking one more.
 static inline int64_t even_split(int64_t total, int64_t parts, int64_t part) {

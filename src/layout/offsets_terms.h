@@ -6,19 +6,28 @@
 
 #include "layout/offsets_device.h"
 
-// For the kernels, these take the places of the slices' starts and offsets.
+// The kernels need neither the layout's array of starts nor that of offsets. So on the device those
+// two places in its table of arrays hold the SliceTerms and the TermBatches instead.
 enum { OFFSETS_SLICE_TERMS = OFFSETS_START, OFFSETS_TERM_BATCHES = OFFSETS_OFFSET };
 
-// The mirror image of a stored diagonal straddles two slices. Lane l takes the value at l + low or,
-// from lane `split` on, at l + high, counted from its own slice's first value. Zero means none.
+// A diagonal below the main one, which a half-stored matrix does not store. A row finds its entry
+// A[row, row + offset] as the mirror image, A[row + offset, row]. Those earlier rows may straddle
+// two slices, so the slice's row number l (its lane) reads:
+//
+//   values[first_value + l + low]    if l < split
+//   values[first_value + l + high]   otherwise
 typedef struct __attribute__((aligned(16))) {
-  LocalIndex offset;
-  int32_t split, low, high;
+  LocalIndex offset; // column - row, which is negative
+  int32_t split;
+  int32_t low, high; // 0 if those lanes have no such entry
 } MirrorTerm;
 
-// Mirror images come nearest first, after an empty one for the main diagonal. In a stencil each
-// then shares a batch with its original, and is read just after an earlier thread block brought
-// that in. Places beyond a slice's last term hold zeros, and every slice has a batch.
+// The terms that a thread loads at once. Places beyond a slice's last term hold zeros, and every
+// slice has at least one batch.
+//
+// A half-stored stencil's offsets run 0, +a, +b, and its mirror terms run none, -a, -b and so on.
+// So each mirror term shares a batch with its original, and reads values just after an earlier
+// thread block has brought them into cache.
 typedef struct __attribute__((aligned(16))) {
   LocalIndex offset[OFFSETS_BATCH];
   MirrorTerm mirror[OFFSETS_BATCH];

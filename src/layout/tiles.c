@@ -18,8 +18,10 @@ enum { LEAST_BIN_BITS = 6 };
 // The bytes of x that the band fetches if the cache serves `rows_together` rows at a time.
 static double x_traffic_bytes(const Chunk *chunk, LocalIndex rows_together) {
   const Csr *csr = &chunk->rows;
-  uint8_t *seen =
-      ALLOCATE(uint8_t, chunk->facts->rows / CACHE_LINE_COLUMNS / 8 + 1); // a bit a line
+
+  // `seen` has a bit for each cache line of x.
+  const int64_t lines_of_x = chunk->facts->rows / CACHE_LINE_COLUMNS;
+  uint8_t *seen = ALLOCATE(uint8_t, lines_of_x / 8 + 1);
   int64_t lines = 0;
 
   for (LocalIndex first = 0; first < csr->stored_rows; first += rows_together) {
@@ -32,6 +34,7 @@ static double x_traffic_bytes(const Chunk *chunk, LocalIndex rows_together) {
       seen[line / 8] |= bit;
     }
 
+    // The next rows start with an empty cache. Only the bytes that were touched need clearing.
     for (int64_t k = csr->start[first]; k < end; k++)
       seen[csr->column[k] / CACHE_LINE_COLUMNS / 8] = 0;
   }

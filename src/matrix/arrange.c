@@ -65,7 +65,9 @@ static Arrangement in_file_order(StoredRows *rows, Partition partition) {
   if (comm_sum_counts(comm_team(), shifts) > 0)
     return (Arrangement){.rows = move_rows(rows, &partition, NULL), .partition = partition};
 
-  if (partition.rows <= LOCAL_INDEX_LIMIT && stored_rows_are_short(rows)) stored_rows_narrow(rows);
+  // The rows stay where they are. Short ones get 32-bit columns, as move_rows would give them.
+  const bool columns_fit_32_bits = partition.rows <= LOCAL_INDEX_LIMIT;
+  if (columns_fit_32_bits && stored_rows_are_short(rows)) stored_rows_narrow(rows);
   return (Arrangement){.rows = rows, .partition = partition};
 }
 

@@ -156,13 +156,17 @@ Footprint footprint_of(const MemoryModel *model, const Forecast *forecast,
   const double host_vectors = model->demand.host_vectors * sizes.vector;
 
   const double as_read = model->options->f[0] ? READ_ENTRY_BYTES * (double)counts->nonzeros : 0;
-  const double reading = as_read + 2 * sizes.vector - host_vectors; // which do not exist yet
+
+  // The host's vectors are added to the peak at the end, but do not yet exist during reading.
+  const double reading = as_read + 2 * sizes.vector - host_vectors;
 
   // A file's rows are given back as the layout takes their place.
   double file_entries = as_read;
-  if (counts->nonzeros <= SHORT_MEAN_ROW * counts->rows)
-    file_entries *= CSR_ENTRY_BYTES / READ_ENTRY_BYTES;
-  const double file_rows = file_entries > 0 ? file_entries + sizes.vector : 0;
+  const bool columns_are_narrowed = counts->nonzeros <= SHORT_MEAN_ROW * counts->rows;
+  if (columns_are_narrowed) file_entries *= CSR_ENTRY_BYTES / READ_ENTRY_BYTES;
+  const double row_starts = sizes.vector; // 8 bytes a row, as a vector has
+  const double file_rows = file_entries > 0 ? file_entries + row_starts : 0;
+
   const double assembled = assembled_bytes(model, forecast, &sizes);
   const double ghost_set = 2 * sizes.ghosts; // their columns, and a hash table
   const double assembling = fmax(file_rows, assembled) + HALO_PER_GHOST * sizes.ghosts + ghost_set +

@@ -20,9 +20,10 @@ static bool stores_blocks(const Layout *layout) {
 
 // Takes the entries between ranks from `split`.
 static void create_off_diagonal(Operator *op, SplitRows *split, const Layout *diagonal) {
-  // A rank that only sends still needs the off-diagonal pass if that hashes the halo.
+  // On a device, the off-diagonal pass also hashes the halo, to screen it for silent errors. So
+  // there even a rank that only sends needs the pass.
   const LocalIndex coupled_rows = split->off_diagonal.stored_rows;
-  const bool hashes = op->backend->hashes_halo && halo_plan(op->halo)->sends;
+  const bool hashes = op->backend->hashes_halo && halo_plan(op->halo)->sends > 0;
   if (coupled_rows == 0 && !hashes) return;
 
   OffDiagonal off_diagonal = {.rows = op->rows,
@@ -40,6 +41,7 @@ static void create_off_diagonal(Operator *op, SplitRows *split, const Layout *di
 
 // Takes over the layout.
 static void create_diagonal(Operator *op, Layout *layout) {
+  // Some layouts keep the main diagonal as their first array, which spares Jacobi a copy of its own.
   if (reads_own_diagonal(op->backend, layout->kind)) op->main_diagonal = layout->array[0];
 
   // The pass reads x and writes y.

@@ -51,7 +51,8 @@ static void resolve_implied_settings(Options *options) {
   // The halo probe subtracts one event's time from another's, so all must be on the same clock.
   if (options->probe[0]) options->log_view_gpu_time = true;
 
-  // Only this norm is the plain problem's, and so known to the checker.
+  // A seed scales the matrix. That changes every norm of the residual but the natural one, so only
+  // that can be checked against the unscaled problem's.
   if (options->given.coefficient_seed && !options->given.ksp_norm_type)
     options->ksp_norm_type = NORM_NATURAL;
 }

@@ -7,6 +7,9 @@ enum { ROOT = 0 };
 static bool is_root(const Trial *trial) { return trial->job.rank == ROOT; }
 
 // Who gets what. "All" ranks get or give the same, and "each" gets a slot of its own.
+//
+// A buffer is a row of slots of S bytes; `sends` and `receives` count them. What arrives comes from
+// the send slot `slot` of rank `from`. With `from_step` = 1, receive slot j comes from rank j.
 
 static Flow sum_to_all(const Trial *trial) {
   (void)trial;

@@ -154,7 +154,10 @@ Partition partition_rows(GlobalIndex rows, int ranks, int block_size) {
 GlobalIndex partition_first_row(const Partition *partition, int rank) {
   const int block_size = partition->block_size;
   if (partition->first_mesh_nodes) return block_size * partition->first_mesh_nodes[rank];
-  if (partition->kind == PARTITION_ROWS || rank == partition->ranks)
+
+  // The rank after the last has no box. The even split puts it at the end of the rows.
+  const bool is_past_last = rank == partition->ranks;
+  if (partition->kind == PARTITION_ROWS || is_past_last)
     return block_size * even_split(partition->rows / block_size, partition->ranks, rank);
   return find_box(partition, &(Key){.by = BY_RANK, .rank = rank}).first_row;
 }

@@ -15,8 +15,7 @@ typedef struct {
 // From 0.5 up to 2. `natural_row` is the point's row in the grid's natural order.
 static inline double scaling_at(const Scaling *scaling, GlobalIndex natural_row) {
   // SplitMix64's stream, entered at this row.
-  const uint64_t golden_gamma = 0x9e3779b97f4a7c15U;
-  const uint64_t bits = mix64(scaling->key + (uint64_t)natural_row * golden_gamma);
+  const uint64_t bits = mix64(scaling->key + (uint64_t)natural_row * GOLDEN_RATIO_64);
 
   // 0.5 + 1.5 u, where u is the top 50 bits as a fraction. With so few bits no step rounds, and
   // every compiler gives both ends of an entry the same factor.

@@ -85,7 +85,8 @@ static double coefficient_27(const Box *grid, const int step[3]) {
 
 // An entry of K x M x M + M x K x M + M x M x K, with the 1D stiffness K and mass M.
 static double coefficient_q2(const Box *grid, int parities, const int step[3]) {
-  // Rows of the assembled 1D matrices, by the point's parity and the distance.
+  // Rows of the assembled 1D matrices, by the point's parity and the distance. Elements are
+  // h = 1 / elements long; the stiffness is in units of 1 / (3 h), and the mass of h / 30.
   static const double stiffness[2][3] = {{16, -8, 0}, {14, -8, 1}};
   static const double mass[2][3] = {{16, 2, 0}, {8, 2, -1}};
 

@@ -70,6 +70,8 @@ static Box first_box_of_range(const Box *grid, GlobalIndex first, GlobalIndex en
   else if (opens_with_whole(first, end, stride[AXIS_Y]))
     axis = AXIS_Y;
 
+  // It spans the grid along the faster axes, and is one point thick along the slower ones. Along
+  // `axis` it goes as far as the range and the grid allow.
   Box box;
   box_point(grid, first, box.lo);
   for (int other = 0; other < 3; other++)

@@ -31,6 +31,7 @@ typedef double Lanes __attribute__((vector_size(sizeof(double) * LANES), aligned
 #endif
 
 // The lanes from `shift` on, of two vectors laid end to end: abcd, efgh and 1 give bcde.
+// The remainders keep the index within a vector even on the side of the ?: that is not taken.
 SPECIALISED Lanes window(Lanes first, Lanes second, int shift) {
 #define SHIFTED(l)                                                                                 \
   ((l) + shift < LANES ? first[((l) + shift) % LANES] : second[((l) + shift) % LANES])

@@ -109,7 +109,11 @@ def is_cube(sides: Sides) -> bool:
 
 
 def sine_modes(points: int, kept: int) -> List[Mode]:
-    """The modes that are symmetric about the middle, since no other has a share."""
+    """The modes that are symmetric about the middle, since no other has a share.
+
+    At point j, a mode of length 1 is sqrt(2 / (kept + 1)) sin(j angle). Its share is the square of
+    its sum over the points, and those sines add up to 1 / tan(angle / 2).
+    """
     modes = []
     for number in range(1, kept + 1, 2):
         angle = number * math.pi / (kept + 1)
@@ -170,6 +174,7 @@ class ElementAxis:
         weights[-2:] = [weight + (points - kept) / 2 for weight in weights[-2:]]
         self.ones = [math.sqrt(weight) for weight in weights]
 
+        # An element is h = 1 / elements long. Its stiffness scales by 1 / (3 h), its mass by h / 30.
         elements = (points + 1) / 2
         self.stiffness, self.stiffness_diagonal = self.assemble(ELEMENT_STIFFNESS, elements / 3)
         self.mass, self.mass_diagonal = self.assemble(ELEMENT_MASS, 1 / (30 * elements))
@@ -184,10 +189,15 @@ class ElementAxis:
             for local_row, local_column in itertools.product(range(3), repeat=2):
                 row = first + local_row
                 unfolded = first + local_column
-                column = min(unfolded, self.kept - 1 - unfolded)
-                if not 0 <= row < len(rows) or column < 0:
+                mirror_image = self.kept - 1 - unfolded
+                column = min(unfolded, mirror_image)
+
+                row_is_in_half = 0 <= row < len(rows)
+                column_is_on_boundary = column < 0
+                if not row_is_in_half or column_is_on_boundary:
                     continue
 
+                # Vectors are held multiplied by S = diag(self.ones), so A becomes S A S^-1.
                 value = scale * element[local_row][local_column]
                 scaled = value * self.ones[row] / self.ones[column]
                 rows[row][column] = rows[row].get(column, 0) + scaled
@@ -273,7 +283,8 @@ def conjugate_gradients(model: Model, jacobi: bool, norm_type: str, iterations: 
         if norm_type == "natural":
             return math.sqrt(rz * scale)
         if norm_type == "preconditioned":
-            return math.sqrt(dot(z, z) if inverse_diagonal else rz) * scale
+            zz = dot(z, z) if inverse_diagonal else rz  # without one, z is r
+            return math.sqrt(zz) * scale
         return math.sqrt(dot(r, r))
 
     error = model.solution  # e = solution - x
@@ -295,6 +306,8 @@ def conjugate_gradients(model: Model, jacobi: bool, norm_type: str, iterations: 
         last_rz = rz
         rz = dot(r, z)
         norms.append(norm_of(r, z, rz))
+
+        # In exact arithmetic, every later z is orthogonal to the first residual.
         if abs(dot(first_r, z)) > LOST_ORTHOGONALITY * math.sqrt(first_rz * rz):
             break
 
@@ -310,8 +323,11 @@ def affordable(stencil: str, sides: Sides, wanted: int) -> int:
     saving = PERMUTATIONS[3] if uses_permutations else 1
 
     for iterations in range(min(wanted, MAX_ITERATIONS), 0, -1):
-        x, y, z = ((short_axis(stencil, side, iterations) + 1) // 2 for side in sides)
-        if iterations * x * y * z / saving <= WORK_LIMIT[stencil]:
+        # By symmetry, a model holds only half of each axis, with its middle.
+        kept = [short_axis(stencil, side, iterations) for side in sides]
+        x, y, z = ((points + 1) // 2 for points in kept)
+        work = iterations * x * y * z / saving
+        if work <= WORK_LIMIT[stencil]:
             return iterations
     return 0
 

@@ -37,6 +37,7 @@ def fitted(points: Sequence[Point]) -> Line:
     if max(sizes) <= DISTINCT_SIZES * min(sizes):
         return through_origin(points)
 
+    # Weights of 1 / time^2 turn the squared errors into relative ones.
     weighted = [(time**-2, size, time) for size, time in points]
     total = sum(weight for weight, _, _ in weighted)
     mean_size = sum(weight * size for weight, size, _ in weighted) / total
@@ -47,14 +48,17 @@ def fitted(points: Sequence[Point]) -> Line:
         weight * (size - mean_size) * (time - mean_time) for weight, size, time in weighted
     )
     slope = covariance / variance
-    if 0 < slope <= mean_time / mean_size:
+    steepest = mean_time / mean_size  # a steeper line would start below zero
+    if 0 < slope <= steepest:
         return Line(mean_time - slope * mean_size, slope)
     return through_origin(points)
 
 
 def continued(points: Sequence[Point]) -> Line:
     """The line that carries on from the last point as the last step went."""
-    (size_before, time_before), (size, time) = sorted([(0.0, 0.0), *points])[-2:]
+    curve = sorted([(0.0, 0.0), *points])  # from the origin, so that even one point makes a step
+    size_before, time_before = curve[-2]
+    size, time = curve[-1]
     slope = (time - time_before) / (size - size_before)
 
     mean_slope = time / size

@@ -69,9 +69,16 @@ class Curve(NamedTuple):
 
 def sides_below(rows: float, first: int) -> List[int]:
     """Of cubes that about double in volume, and stop well short of these rows."""
-    rungs = 1 + int(math.log2(max(rows / first**3, 1)))
-    sides = dict.fromkeys(round(first * 2 ** (rung / 3)) for rung in range(rungs))
-    return [side for side in sides if LEAST_STEP * side**3 <= rows]
+    growth = max(rows / first**3, 1)  # in volume, from the first cube to these rows
+    most_doublings = int(math.log2(growth))
+
+    sides = []
+    for doublings in range(most_doublings + 1):
+        side = round(first * 2 ** (doublings / 3))
+        is_well_short = LEAST_STEP * side**3 <= rows
+        if is_well_short and side not in sides:  # small sides may round to the same
+            sides.append(side)
+    return sides
 
 
 def family_of(run: Result) -> Tuple[str, str]:

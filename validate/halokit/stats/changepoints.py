@@ -96,8 +96,13 @@ def stretch_of(points: Sequence[Point], sloping: bool) -> Stretch:
     places, logs = zip(*points)
     middle = mean(places)
     level = mean(logs)
-    extent = sum((place - middle) ** 2 for place in places) if sloping else math.inf
-    slope = sum((place - middle) * (log - level) for place, log in points) / extent
+
+    if sloping:
+        extent = sum((place - middle) ** 2 for place in places)
+        slope = sum((place - middle) * (log - level) for place, log in points) / extent
+    else:
+        extent = math.inf
+        slope = 0.0
     return Stretch(places[0], places[-1], len(points), middle, level, slope, extent)
 
 
@@ -123,14 +128,16 @@ def best_cuts(points: Sequence[Point], noise: float) -> List[Cut]:
         for start in range(end - SHORTEST_STRETCH + 1):
             runs = end - start
             sum_y = sums_y[end] - sums_y[start]
-            cost = best[start].cost + STRETCH_PENALTY * unit - sum_y * sum_y / runs
+            saved_by_mean = sum_y * sum_y / runs  # of the squared error
+            cost = best[start].cost + STRETCH_PENALTY * unit - saved_by_mean
 
             sloping = False
             if runs >= SHORTEST_SLOPE:
                 sum_x = sums_x[end] - sums_x[start]
                 extent = sums_xx[end] - sums_xx[start] - sum_x * sum_x / runs
                 covariation = sums_xy[end] - sums_xy[start] - sum_x * sum_y / runs
-                gain = covariation**2 / extent - SLOPE_PENALTY * unit
+                saved_by_slope = covariation**2 / extent
+                gain = saved_by_slope - SLOPE_PENALTY * unit
                 if gain > 0:
                     sloping = True
                     cost -= gain
@@ -179,6 +186,7 @@ def lone_runs(logs: Sequence[float], noise: float) -> List[int]:
     """Those far from the median of three neighbouring runs, which a step leaves as it is."""
     lone = []
     for place, log in enumerate(logs):
+        # The three are centred on the run, except at the ends of the series.
         start = min(max(place - 1, 0), len(logs) - 3)
         _, median, _ = sorted(logs[start : start + 3])
         if abs(log - median) > LONE_DEVIATIONS * noise:
@@ -288,7 +296,8 @@ class Fit:
     def lone_run_at(self, place: int) -> Change:
         stretch = self.holding(place)
         departure = self.logs[place] - stretch.at(place)
-        size = self.estimate(departure, 1 + 1 / stretch.runs, (stretch.runs, 1))
+        variance = 1 + 1 / stretch.runs  # the run's own, and that of the stretch's level
+        size = self.estimate(departure, variance, (stretch.runs, 1))
         return Change(LONE, place, place, size, before=range(0), after=range(place, place + 1))
 
     def changes(self) -> List[Change]:

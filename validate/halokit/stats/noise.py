@@ -95,6 +95,7 @@ class Estimate(NamedTuple):
         for runs in range(min(self.runs) + 1, MOST_RUNS + 1):
             freedom = math.inf if self.standard.noise is not None else 2 * runs - 2
             widening = quantile(self.standard.confidence, freedom)
+            # The difference of two means has 2 / runs of one run's variance.
             margin = widening * self.deviation * (2 / runs) ** 0.5
             if self._replace(margin=margin).verdict() != CANNOT_TELL:
                 return runs
@@ -139,6 +140,8 @@ def quantile(confidence: float, freedom: float) -> float:
     concave, so Newton's method climbs to the answer from below.
     """
     freedom = min(freedom, MOST_FREEDOM)
+
+    # This makes the density's integral 1, over the angles from 0 to a right angle.
     scale = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.pi**0.5
 
     angle = 0.0
@@ -170,8 +173,11 @@ def welch(sides: Sequence[Sequence[float]]) -> Tuple[float, float]:
     parts = [squares_about_mean(side) / (len(side) - 1) / len(side) for side in sides]
     variance = sum(parts)
 
-    inverse = sum((part / variance) ** 2 / (len(side) - 1) for part, side in zip(parts, sides))
-    return variance, round(1 / inverse, 1)  # rounded, so that quantiles are found in the cache
+    # The Welch-Satterthwaite equation: 1 / freedom is the sum of each side's squared share of the
+    # variance, over that side's own freedom.
+    terms = [(part / variance) ** 2 / (len(side) - 1) for part, side in zip(parts, sides)]
+    freedom = 1 / sum(terms)
+    return variance, round(freedom, 1)  # rounded, so that quantiles are found in the cache
 
 
 def estimate(old: Sequence[float], new: Sequence[float], standard: Standard) -> Estimate:
