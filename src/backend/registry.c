@@ -9,7 +9,7 @@ extern const Backend cuda_backend __attribute__((weak));
 extern const Backend hip_backend __attribute__((weak));
 extern const Backend kokkos_backend __attribute__((weak));
 
-IMPLEMENTS(BACKEND_LIST, BACKEND_CPU, BACKEND_CUDA, BACKEND_HIP, BACKEND_KOKKOS);
+ASSERT_ALL_HANDLED(BACKEND_LIST, BACKEND_CPU, BACKEND_CUDA, BACKEND_HIP, BACKEND_KOKKOS);
 static const struct {
   const Backend *backend;
   const char *make_setting;

@@ -37,12 +37,10 @@ KERNEL_FUNCTION Terms finish_row(const RowOutput *output, int sums, LocalIndex r
                                  double sum) {
   const double ap = output->add ? in.before + sum : sum;
 
-  if (sums == SUM_COUNT) {
-    const bool is_first_pass = !output->add;
-    const double d = output->diagonal ? in.d : 1;
-    double *q = &output->y[row]; // sweep_terms writes it
-    return sweep_terms(in.p, in.z, d, ap, is_first_pass, in.whole, q);
-  }
+  // In one-sweep CG, y is the vector q, which sweep_terms writes.
+  if (sums == SUM_COUNT)
+    return sweep_terms(in.p, in.z, /*d=*/output->diagonal ? in.d : 1, ap, /*first=*/!output->add,
+                       in.whole, /*q=*/&output->y[row]);
 
   output->y[row] = ap;
   const double p_dot_ap = in.whole ? in.p * ap : 0; // an unfinished row counts in a later pass

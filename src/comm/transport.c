@@ -55,7 +55,7 @@ static void admit_nccl(const Backend *backend, int device_sharers) {
                 device_sharers);
 }
 
-IMPLEMENTS(TRANSPORT_LIST, TRANSPORT_STAGED, TRANSPORT_GPU_MPI, TRANSPORT_NCCL);
+ASSERT_ALL_HANDLED(TRANSPORT_LIST, TRANSPORT_STAGED, TRANSPORT_GPU_MPI, TRANSPORT_NCCL);
 
 void transport_admit(const Backend *backend, const Options *options, int device_sharers) {
   if (options->transport == TRANSPORT_GPU_MPI) admit_gpu_mpi(backend, options);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-IMPLEMENTS(PERMUTE_LIST, PERMUTE_NONE, PERMUTE_RCM);
+ASSERT_ALL_HANDLED(PERMUTE_LIST, PERMUTE_NONE, PERMUTE_RCM);
 
 // Without METIS: the graph, a second list of edges in both directions, and this file's arrays.
 enum { RCM_BYTES_PER_VERTEX = 32, RCM_BYTES_PER_EDGE = 12 };

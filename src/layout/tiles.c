@@ -20,7 +20,7 @@ static double x_traffic_bytes(const Chunk *chunk, LocalIndex rows_together) {
   const Csr *csr = &chunk->rows;
 
   // `seen` has a bit for each cache line of x.
-  const int64_t lines_of_x = chunk->facts->rows / CACHE_LINE_COLUMNS;
+  const LocalIndex lines_of_x = chunk->facts->rows / CACHE_LINE_COLUMNS;
   uint8_t *seen = ALLOCATE(uint8_t, lines_of_x / 8 + 1);
   int64_t lines = 0;
 

@@ -41,7 +41,7 @@ static void create_off_diagonal(Operator *op, SplitRows *split, const Layout *di
 
 // Takes over the layout.
 static void create_diagonal(Operator *op, Layout *layout) {
-  // Some layouts keep the main diagonal as their first array, which spares Jacobi a copy of its own.
+  // Some layouts keep the main diagonal as their first array, so Jacobi needs no copy of it.
   if (reads_own_diagonal(op->backend, layout->kind)) op->main_diagonal = layout->array[0];
 
   // The pass reads x and writes y.

@@ -120,7 +120,7 @@ static void await_ghosts(const Operator *op) {
   event_end(EVENT_SCATTER_END);
 }
 
-IMPLEMENTS(OVERLAP_LIST, OVERLAP_SCATTER_FIRST, OVERLAP_MULT_FIRST, OVERLAP_OFF);
+ASSERT_ALL_HANDLED(OVERLAP_LIST, OVERLAP_SCATTER_FIRST, OVERLAP_MULT_FIRST, OVERLAP_OFF);
 
 void operator_multiply(const Operator *op, const Product *requested) {
   // A back end that cannot form CG's direction within its sweep does so beforehand.

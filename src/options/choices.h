@@ -42,7 +42,7 @@ typedef enum { FORMAT_LIST(CHOICE_ID) FORMAT_COUNT } Format;
 
 // Stands beside the code that tells a list's choices apart, and names them. A choice that is added
 // to the list then stops the build there, instead of running as one of the others.
-#define IMPLEMENTS(list, ...)                                                                      \
+#define ASSERT_ALL_HANDLED(list, ...)                                                              \
   _Static_assert(sizeof((int[]){list(CHOICE_ID)}) == sizeof((int[]){__VA_ARGS__}),                 \
                  #list " has a choice that this code does not implement")
 

@@ -44,10 +44,10 @@ static double kernel_seconds(const EventTotals *events) {
   for (EventId id = 0; id < EVENT_COUNT; id++)
     if (event_is_kernel(id)) seconds += sum[id].seconds;
 
-  // The baseline makes its reductions inside the events of its dot products and norms, so their
-  // time was counted above. The tuned tier makes them outside every kernel's event.
+  // Baseline CG makes its reductions inside the events of its dot products and norms, so their
+  // time was counted above. Other solvers make theirs outside every kernel's event.
   const double reductions_in_kernels = sum[EVENT_VEC_TDOT].work.amount[WORK_REDUCTIONS] +
-                                   sum[EVENT_VEC_NORM].work.amount[WORK_REDUCTIONS];
+                                       sum[EVENT_VEC_NORM].work.amount[WORK_REDUCTIONS];
   if (reductions_in_kernels > 0) seconds -= sum[EVENT_REDUCE].seconds;
 
   return seconds / comm_job()->size;

@@ -163,7 +163,7 @@ static inline int rank_at(const Trial *trial, int unwrapped) {
   return unwrapped;
 }
 
-IMPLEMENTS(PAIRING_LIST, PAIRING_BLOCK, PAIRING_NEIGHBOUR);
+ASSERT_ALL_HANDLED(PAIRING_LIST, PAIRING_BLOCK, PAIRING_NEIGHBOUR);
 
 // How the point-to-point probes pair the ranks. Of an odd number, the last rank has no partner.
 typedef struct {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-IMPLEMENTS(PARTITION_LIST, PARTITION_ROWS, PARTITION_BOX, PARTITION_METIS);
+ASSERT_ALL_HANDLED(PARTITION_LIST, PARTITION_ROWS, PARTITION_BOX, PARTITION_METIS);
 
 // Boxes that do not line up have more neighbours, so their cuts count as this much larger.
 static const double IRREGULAR_PENALTY = 1.6;

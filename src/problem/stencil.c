@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-IMPLEMENTS(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
+ASSERT_ALL_HANDLED(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
 
 // An entry couples a point to one that is a step of -MOST_REACH to MOST_REACH away along each axis.
 enum { STEPS_PER_AXIS = 2 * MOST_REACH + 1 };

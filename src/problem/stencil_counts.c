@@ -4,7 +4,7 @@
 
 #include "problem/stencil.h"
 
-IMPLEMENTS(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
+ASSERT_ALL_HANDLED(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
 
 // A range of rows is at most 5 boxes, and what it touches at most 15 that overlap. Cutting out the
 // overlaps of such near-nested boxes leaves far fewer than this.

@@ -22,7 +22,7 @@ void print_version(void) {
   printf("Frozen: %s\n", build_info.frozen_hash);
 }
 
-IMPLEMENTS(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
+ASSERT_ALL_HANDLED(STENCIL_LIST, STENCIL_27, STENCIL_7, STENCIL_Q2);
 
 static const char *const STENCIL_TITLES[] = {
     [STENCIL_27] = "27-pt finite difference stencil",
@@ -128,7 +128,7 @@ void print_plan(const Plan *plan, const DryRun *dry) {
   print_rule();
 }
 
-IMPLEMENTS(NORM_LIST, NORM_PRECONDITIONED, NORM_UNPRECONDITIONED, NORM_NATURAL);
+ASSERT_ALL_HANDLED(NORM_LIST, NORM_PRECONDITIONED, NORM_UNPRECONDITIONED, NORM_NATURAL);
 
 static const char *const NORM_TITLES[] = {
     [NORM_PRECONDITIONED] = "PRECONDITIONED",

@@ -174,7 +174,7 @@ class ElementAxis:
         weights[-2:] = [weight + (points - kept) / 2 for weight in weights[-2:]]
         self.ones = [math.sqrt(weight) for weight in weights]
 
-        # An element is h = 1 / elements long. Its stiffness scales by 1 / (3 h), its mass by h / 30.
+        # With the length h = 1 / elements, stiffness scales by 1 / (3 h) and mass by h / 30.
         elements = (points + 1) / 2
         self.stiffness, self.stiffness_diagonal = self.assemble(ELEMENT_STIFFNESS, elements / 3)
         self.mass, self.mass_diagonal = self.assemble(ELEMENT_MASS, 1 / (30 * elements))

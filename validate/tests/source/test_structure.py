@@ -78,7 +78,7 @@ LISTS = {
 
 @pytest.mark.parametrize("name", sorted(set(LISTS) - {"FORMAT_LIST"}))
 def test_a_choice_that_is_only_listed_does_not_build(name, tmp_path):
-    guarded = [p for p in SOURCE.rglob("*.[ch]") if f"IMPLEMENTS({name}," in p.read_text()]
+    guarded = [p for p in SOURCE.rglob("*.[ch]") if f"ASSERT_ALL_HANDLED({name}," in p.read_text()]
     shutil.copytree(SOURCE / "options", tmp_path / "options")
     choices = tmp_path / "options" / LISTS[name]
     choices.write_text(choices.read_text().replace(f"{name}(X)", f'{name}(X) X(NEW, "new")'))
