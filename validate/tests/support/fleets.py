@@ -1,11 +1,9 @@
 """The cases that the judge of speed is held to. As a program, it prints the table of error rates.
 
-Usage: .venv/bin/python validate/tests/support/fleets.py [NODES]
-NODES is the number of nodes judged for each cell, in as many fleets as that makes.
+Usage: .venv/bin/python validate/tests/support/fleets.py      It takes some minutes.
 """
 
 import json
-import sys
 
 from harness import ROOT, build, succeeded
 
@@ -76,17 +74,22 @@ def judged(
     return json.loads(succeeded(build(target="unit/programs/fleets"), *settings, timeout=3000))
 
 
-def print_table(budget):
-    sizes = (2, 4, 16, 64, 1000, 10000)
-    counts = [min(max(budget // nodes, 1), 1000) for nodes in sizes]
-    print("| Right, in % of fleets of", *(f"{nodes:,}" for nodes in sizes), sep=" | ", end=" |\n")
-    print("| Fleets", *counts, sep=" | ", end=" |\n")
+def print_row(name, cells):
+    print(f"| {name}", *cells, sep=" | ", end=" |\n", flush=True)
+
+
+def print_table():
+    fleets_of = {2: 1000, 4: 1000, 16: 1000, 64: 500, 1000: 100, 10_000: 50}
+    print_row("Right, in % of fleets of", [f"{nodes:,}" for nodes in fleets_of])
+    print_row("Fleets", fleets_of.values())
 
     for name, case in {**HEALTHY, **SICK}.items():
-        tallies = [judged(count, nodes, **case) for count, nodes in zip(counts, sizes, strict=True)]
-        cells = [f"{100 * tally['right'] / tally['fleets']:.1f}" for tally in tallies]
-        print(f"| {name}", *cells, sep=" | ", end=" |\n", flush=True)
+        tallies = [judged(fleets, nodes, **case) for nodes, fleets in fleets_of.items()]
+        print_row(name, [f"{100 * tally['right'] / tally['fleets']:.1f}" for tally in tallies])
+
+    print("80,000 coupled ranks:", judged(100, 80_000, **HEALTHY["coupled, scatter 3%"]))
+    print("10,000 copies:", judged(5, 10_000))
 
 
 if __name__ == "__main__":
-    print_table(int(sys.argv[1]) if sys.argv[1:] else 500_000)
+    print_table()

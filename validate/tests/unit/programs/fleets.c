@@ -3,6 +3,7 @@
 // made_up_fleet.h explains them.
 #include "../made_up_fleet.h"
 
+#include "base/fingerprint.h"
 #include "machine/host.h"
 
 #include <stdio.h>
@@ -63,7 +64,10 @@ int main(int argc, char **argv) {
   const int fleets = (int)numbers[0];
   const MadeUpFleet fleet = fleet_of(numbers, argc - 1);
   Tally tally = {0};
-  for (int seed = 0; seed < fleets; seed++) judge_one(&fleet, (uint64_t)seed, &tally);
+
+  // Each case has its own seeds, so that one unlucky node does not show in all of them.
+  const uint64_t first_seed = fingerprint_add(0, numbers + 1, (SETTINGS - 1) * sizeof *numbers);
+  for (int i = 0; i < fleets; i++) judge_one(&fleet, first_seed + (uint64_t)i, &tally);
 
   printf("{\"fleets\": %d, \"right\": %d, \"passed\": %d, \"warned\": %d, \"longest_seconds\": %g, "
          "\"peak_bytes\": %g}\n",
