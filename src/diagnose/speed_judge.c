@@ -49,6 +49,7 @@ typedef struct {
   Subject *subjects; // fastest first
   int count;
   double *scratch; // a value for each
+  int fitted;      // how many unknowns were fitted to their times, the centre among them
 
   double window[PACE_WINDOWS]; // the yardstick in each
   double tail;
@@ -134,13 +135,14 @@ static void find_healthy(Fleet *fleet, double least_limit, int most) {
     const double level = fleet->subjects[taken - 1].level - fastest;
     sum += level;
     squares += level * level;
-    const double variance = fmax(squares - sum * sum / taken, 0) / fmax(taken - 1, 1);
+    const int degrees = taken - fleet->fitted;
+    const double variance = fmax(squares - sum * sum / taken, 0) / fmax(degrees, 1);
     fleet->healthy = taken;
     fleet->centre = median_of_fastest(fleet, taken);
     fleet->scatter = sqrt(variance);
 
     // fmin passes over the NaN of an infinite margin times no scatter. The centre is uncertain too.
-    const double measured = student_deviations(deviations, taken - 1) * fleet->scatter;
+    const double measured = student_deviations(deviations, degrees) * fleet->scatter;
     fleet->limit = fmax(least_limit, fmin(measured, widest) * sqrt(1 + 1.0 / taken));
 
     if (taken == most || fleet->subjects[taken].level > fleet->centre + fleet->limit) return;
@@ -303,6 +305,7 @@ static void enrol(Fleet *fleet, const Kind *kind, const SpeedEvidence *subjects,
 static void compare(Fleet *fleet, SubjectKind subject_kind) {
   const double least =
       log(subject_kind == SUBJECTS_FILE_RANKS ? LEAST_RATIO_IN_A_FILE : LEAST_RATIO);
+  fleet->fitted = subject_kind == SUBJECTS_COPIES ? 1 : 1 + LOAD_UNKNOWNS;
   find_healthy(fleet, least, fleet->count);
 
   const int far_better = count_far_better(fleet, least);
