@@ -24,7 +24,7 @@ static const double FAR_BETTER_RATIO = 1.2;
 // SPELL_SHARE of the run, is named on however noisy a machine.
 static const double SPELL_NOISES = 4, GREATEST_SPELL_RATIO = 1.8;
 // A short spell must be deep, and a long one need not be.
-static const double SHORT_SPELL_RATIO = 1.5, LONG_SPELL_RATIO = 1.15, LONG_SPELL_SHARE = 0.15;
+static const double SHORT_SPELL_RATIO = 1.5, LONG_SPELL_RATIO = 1.2, LONG_SPELL_SHARE = 0.1;
 // The tail of real noise grows faster than its first part shows.
 static const double TAIL_MARGIN = 2;
 
