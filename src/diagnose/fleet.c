@@ -68,6 +68,7 @@ static void add_times(SpeedEvidence *evidence, const Result *result) {
 
 static SpeedEvidence own_evidence(const Result *result) {
   SpeedEvidence evidence = {.hardware = hardware_of(result),
+                            .leads_its_node = comm_node()->rank == 0,
                             .failed = verdict_has_failed(&result->verdict),
                             .interior_bytes = 1};
 
@@ -101,12 +102,13 @@ static void accuse(const Judged *judged, int subject, int more_on_its_node) {
   char text[sizeof((Suspect){0}.text)] = "";
 
   if (verdict->overall > 1)
-    APPEND(text, "%.0f%% slower than its like", 100 * (verdict->overall - 1));
+    APPEND(text, "%s%.0f%% slower than its like", verdict->may_be_worse ? "at least " : "",
+           100 * (verdict->overall - 1));
   else
     APPEND(text, "on the whole no slower than its like");
 
   if (verdict->worst > NOTABLE_SPELL * verdict->overall) {
-    APPEND(text, ", and %.1f times as slow in spells", verdict->worst);
+    APPEND(text, ", and at least %.1f times as slow in spells", verdict->worst);
     if (verdict->overall > 1)
       APPEND(text, "; it lost %.0f%% of its time", 100 * (1 - 1 / verdict->overall));
   }
@@ -186,7 +188,8 @@ static void list_unjudged(const Judged *judged) {
       unjudged_add(list, SUSPECT_SLOW, rank, "it took fewer than three samples");
       break;
     case SPEED_NO_LIKE:
-      unjudged_add(list, SUSPECT_SLOW, rank, "no other has the same hardware, ranks and threads");
+      unjudged_add(list, SUSPECT_SLOW, rank,
+                   "no other node has the same hardware, ranks and threads");
       break;
     case SPEED_SMALL_SHARE:
       unjudged_add(list, SUSPECT_SLOW, rank, "its share of the matrix is under half the usual one");
@@ -215,9 +218,9 @@ static void state_mixture(const Judged *judged) {
     if (kinds > MOST_KINDS_SHOWN) continue;
 
     const Copy *copy = &judged->result->diagnosis.copies[i];
-    APPEND(shown, "%s%d of %s with %d threads and %.0f GB", kinds > 1 ? "; " : "", members[i],
-           copy->device[0] ? copy->device : copy->processor, judged->subjects[i].hardware.threads,
-           copy->memory_bytes / GB);
+    APPEND(shown, "%s%d of %s with %d threads and %d ranks on the node", kinds > 1 ? "; " : "",
+           members[i], copy->device[0] ? copy->device : copy->processor,
+           judged->subjects[i].hardware.threads, judged->subjects[i].hardware.ranks);
   }
 
   if (kinds > 1)
@@ -237,6 +240,14 @@ static void warn_of_machine(Unsteadiness machine) {
       how, 100 * machine.share, machine.since_seconds, 100 * (machine.slowdown - 1));
 }
 
+static void warn_of_scatter(double scatter) {
+  if (!(scatter > MOST_SCATTER)) return; // NaN if nobody was compared
+
+  note_add("the copies within the limit scatter by %.1f%%, which is more than like nodes should; "
+           "some of them may be slow",
+           100 * scatter);
+}
+
 static SubjectKind subject_kind_of(const Result *result) {
   if (result->options->per_node) return SUBJECTS_COPIES;
   return plan_has_grid(result->plan) ? SUBJECTS_STENCIL_RANKS : SUBJECTS_FILE_RANKS;
@@ -253,6 +264,7 @@ static void judge_and_tell(Result *result, const SpeedEvidence *subjects, int co
   if (result->options->per_node) {
     accuse_copies(&judged);
     state_mixture(&judged);
+    if (result->options->print_timing) warn_of_scatter(fleet.scatter);
   } else {
     accuse_ranks(&judged);
   }

@@ -42,12 +42,13 @@ bool hardware_has_less_memory(const Hardware *hardware, const Hardware *than) {
   return hardware->memory_bytes < (1 - MEMORY_TOLERANCE) * than->memory_bytes;
 }
 
-static bool begins_a_kind(const Entry *entries, int at) {
+static bool begins_a_kind(const Entry *entries, int at, bool by_memory) {
   if (at == 0) return true;
 
   const Hardware *before = &entries[at - 1].hardware;
   const Hardware *own = &entries[at].hardware;
-  return order_apart_from_memory(before, own) != 0 || hardware_has_less_memory(before, own);
+  if (order_apart_from_memory(before, own) != 0) return true;
+  return by_memory && hardware_has_less_memory(before, own);
 }
 
 static void name_kind(const Kind *kind, SpeedVerdict *verdicts) {
@@ -56,7 +57,8 @@ static void name_kind(const Kind *kind, SpeedVerdict *verdicts) {
   for (int i = 0; i < kind->count; i++) verdicts[kind->members[i]].kind = lowest;
 }
 
-Kinds kinds_find(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts) {
+static Kinds sort_into_kinds(const SpeedEvidence *subjects, int count, const SpeedVerdict *verdicts,
+                             bool by_memory) {
   Entry *entries = ALLOCATE(Entry, count);
   int taken = 0;
   for (int i = 0; i < count; i++)
@@ -67,12 +69,20 @@ Kinds kinds_find(const SpeedEvidence *subjects, int count, SpeedVerdict *verdict
   Kinds kinds = {.list = ALLOCATE(Kind, taken), .members = ALLOCATE(int, taken)};
   for (int i = 0; i < taken; i++) {
     kinds.members[i] = entries[i].subject;
-    if (begins_a_kind(entries, i)) kinds.list[kinds.count++].members = &kinds.members[i];
-    kinds.list[kinds.count - 1].count++;
+    if (begins_a_kind(entries, i, by_memory)) kinds.list[kinds.count++].members = &kinds.members[i];
+
+    Kind *kind = &kinds.list[kinds.count - 1];
+    kind->count++;
+    if (subjects[entries[i].subject].leads_its_node) kind->nodes++;
   }
-  for (int k = 0; k < kinds.count; k++) name_kind(&kinds.list[k], verdicts);
 
   memory_release(entries);
+  return kinds;
+}
+
+Kinds kinds_find(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts) {
+  const Kinds kinds = sort_into_kinds(subjects, count, verdicts, false);
+  for (int k = 0; k < kinds.count; k++) name_kind(&kinds.list[k], verdicts);
   return kinds;
 }
 
@@ -93,22 +103,25 @@ static const Kind *fellows_of(const Kinds *kinds, const Kind *kind, const SpeedE
     if (!fellows || other->count > fellows->count) fellows = other;
   }
 
-  if (fellows && (kind->count == 1 || RARITY * kind->count <= fellows->count)) return fellows;
-  return NULL;
+  if (!fellows || fellows->count < kind->count) return NULL;
+
+  const bool is_rare = kind->nodes <= 1 || RARITY * kind->nodes <= fellows->nodes;
+  return is_rare ? fellows : NULL;
 }
 
-void kinds_find_unlike_fellows(Kinds *kinds, const SpeedEvidence *subjects,
-                               SpeedVerdict *verdicts) {
-  for (Kind *kind = kinds->list; kind < kinds->list + kinds->count; kind++) {
-    const Kind *fellows = fellows_of(kinds, kind, subjects);
+void kinds_find_unlike_fellows(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts) {
+  Kinds kinds = sort_into_kinds(subjects, count, verdicts, true);
+
+  for (const Kind *kind = kinds.list; kind < kinds.list + kinds.count; kind++) {
+    const Kind *fellows = fellows_of(&kinds, kind, subjects);
     if (!fellows) continue;
 
-    kind->is_unlike_fellows = true;
     for (int i = 0; i < kind->count; i++) {
       verdicts[kind->members[i]].standing = SPEED_UNLIKE_FELLOWS;
       verdicts[kind->members[i]].fellow = fellows->members[0];
     }
   }
+  kinds_destroy(&kinds);
 }
 
 void kinds_destroy(Kinds *kinds) { RELEASE(kinds->list, kinds->members); }

@@ -7,7 +7,7 @@
 typedef struct {
   int *members; // the subjects' numbers
   int count;
-  bool is_unlike_fellows;
+  int nodes; // that they lie on
 } Kind;
 
 typedef struct {
@@ -16,11 +16,13 @@ typedef struct {
   int *members; // of all, kind after kind
 } Kinds;
 
-// Takes the subjects whose standing is still SPEED_FIT, and writes each one's `kind`.
-Kinds kinds_find(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts);
+// These two take the subjects whose standing is still SPEED_FIT.
+
 // Marks the few that have the processor of many others, but less of something. Comparing them with
 // each other would pass them.
-void kinds_find_unlike_fellows(Kinds *kinds, const SpeedEvidence *subjects, SpeedVerdict *verdicts);
+void kinds_find_unlike_fellows(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts);
+// Writes each one's `kind`. The size of its memory does not count, since that excuses no slowness.
+Kinds kinds_find(const SpeedEvidence *subjects, int count, SpeedVerdict *verdicts);
 void kinds_destroy(Kinds *kinds);
 
 bool hardware_has_less_memory(const Hardware *hardware, const Hardware *than);

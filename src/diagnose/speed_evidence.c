@@ -1,23 +1,32 @@
 // Reduces any number of samples to a record of fixed size.
 #include "diagnose/speed_evidence.h"
 
+#include "base/memory.h"
+#include "diagnose/quantiles.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-// In a large fleet some sample is always disturbed. So each subject's slowest sample is taken as up
-// to this many times faster, though no faster than its next slowest.
-static const double FORGIVEN_FACTOR = 3;
+// In a large fleet some sample is always disturbed. So this much is taken off each subject's
+// slowest sample: a share of its run, or these seconds if they are more.
+static const double FORGIVEN_SHARE = 0.01, FORGIVEN_SECONDS = 0.25;
 
-static void forgive_one_blip(TimedSample *samples, int64_t count) {
-  int64_t slowest = 0;
+static double median_own_seconds(const TimedSample *samples, int64_t count) {
+  double *seconds = ALLOCATE(double, count);
+  for (int64_t i = 0; i < count; i++) seconds[i] = samples[i].own_seconds;
+
+  const double median = quantile_of(seconds, (int)count, 0.5);
+  memory_release(seconds);
+  return median;
+}
+
+static void forgive_one_blip(TimedSample *samples, int64_t count, double run_seconds) {
+  TimedSample *slowest = samples;
   for (int64_t i = 1; i < count; i++)
-    if (samples[i].own_seconds > samples[slowest].own_seconds) slowest = i;
+    if (samples[i].own_seconds > slowest->own_seconds) slowest = &samples[i];
 
-  double next_slowest = 0;
-  for (int64_t i = 0; i < count; i++)
-    if (i != slowest) next_slowest = fmax(next_slowest, samples[i].own_seconds);
-
-  samples[slowest].own_seconds = fmax(next_slowest, samples[slowest].own_seconds / FORGIVEN_FACTOR);
+  const double forgiven = fmax(FORGIVEN_SHARE * run_seconds, FORGIVEN_SECONDS);
+  slowest->own_seconds = fmax(slowest->own_seconds - forgiven, median_own_seconds(samples, count));
 }
 
 // A sample counts in each window by the share of it that fell there.
@@ -81,7 +90,7 @@ void speed_evidence_add_times(SpeedEvidence *evidence, TimedSample *samples, int
     evidence->own_seconds += samples[i].own_seconds;
   }
 
-  forgive_one_blip(samples, count);
+  forgive_one_blip(samples, count, evidence->run_seconds);
   double forgiven_seconds = 0;
   for (int64_t i = 0; i < count; i++) forgiven_seconds += samples[i].own_seconds;
   evidence->mean = (float)(forgiven_seconds / (double)count);

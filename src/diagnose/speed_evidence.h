@@ -7,10 +7,11 @@
 enum { PACE_WINDOWS = 64 };
 // Slowness counts as a spell if it fills this share of the run.
 #define SPELL_SHARE 0.06
-// Yardsticks are the fast quartile of the subjects. A median would hide what befalls half of a fleet.
+// Yardsticks are the fast quartile of the subjects. A median would hide what befalls half of a
+// fleet.
 #define FAST_QUARTILE 0.25
 
-// Subjects are alike if all of this agrees, the memory to within a tolerance.
+// Subjects are alike if all of this agrees, apart from the memory.
 typedef struct {
   uint64_t model; // a fingerprint of the processor and the device
   int ranks;      // on its node
@@ -22,7 +23,8 @@ typedef struct {
 
 typedef struct {
   Hardware hardware;
-  bool failed; // its validation, so its times mean nothing
+  bool leads_its_node; // one subject of each node does
+  bool failed;         // its validation, so its times mean nothing
 
   // What it moves in a sample: for its diagonal block and vectors, and for its off-diagonal block.
   double interior_bytes, boundary_bytes;

@@ -13,8 +13,6 @@
 
 // The share of healthy fleets in which somebody may be named, whatever their size.
 static const double FALSE_ALARMS = 0.005;
-// Healthy nodes are taken to scatter by at most this, so that a wide scatter excuses nobody.
-static const double MOST_SCATTER = 0.035;
 // Nobody is named for less than this. The rows of a file may differ far more in what they cost.
 static const double LEAST_RATIO = 1.05, LEAST_RATIO_IN_A_FILE = 2;
 // Like hardware is never this much faster than healthy hardware. If some is, the rest are slow.
@@ -25,8 +23,6 @@ static const double FAR_BETTER_RATIO = 1.2;
 static const double SPELL_NOISES = 4, GREATEST_SPELL_RATIO = 1.8;
 // A short spell must be deep, and a long one need not be.
 static const double SHORT_SPELL_RATIO = 1.5, LONG_SPELL_RATIO = 1.2, LONG_SPELL_SHARE = 0.1;
-// The tail of real noise grows faster than its first part shows.
-static const double TAIL_MARGIN = 2;
 
 // A loss of less than this may be one turn of the scheduler. A rank that waits for most of the run
 // loses nothing by being slow, so the loss must also be a share of the run.
@@ -123,7 +119,8 @@ static double widest_margin(const Fleet *fleet) {
 }
 
 // Takes the fastest subject as healthy, and adds the next for as long as it is within the limit of
-// those taken so far. So slow subjects, however many, never widen the limit. It stops at `most`.
+// those taken so far. So subjects beyond it, however many, do not widen the limit. It stops at
+// `most`.
 static void find_healthy(Fleet *fleet, double least_limit, int most) {
   const double deviations = deviations_by_chance(fleet);
   const double widest = widest_margin(fleet);
@@ -165,38 +162,31 @@ static double spell_in_windows(const Fleet *fleet, const Subject *subject, doubl
   return quantile_of(excess, PACE_WINDOWS, 1 - share);
 }
 
-typedef double SpellMeasure(const Fleet *fleet, const Subject *subject);
-
-static double short_spell_of(const Fleet *fleet, const Subject *subject) {
-  return fmax(spell_in_windows(fleet, subject, SPELL_SHARE), tail_of(subject) - fleet->tail);
-}
-
-static double long_spell_of(const Fleet *fleet, const Subject *subject) {
-  return spell_in_windows(fleet, subject, LONG_SPELL_SHARE);
-}
-
-// Noise has a heavy tail, so in a large fleet somebody is always unlucky. This is how unlucky: one
-// subject in 10 and one in 100 show how the spells grow with each tenfold rarity.
-static double worst_spell_by_chance(const Fleet *fleet, SpellMeasure *spell_of) {
-  double *spells = fleet->scratch;
-  for (int i = 0; i < fleet->count; i++) spells[i] = spell_of(fleet, &fleet->subjects[i]);
-  const double one_in_10 = quantile_of(spells, fleet->count, 0.9);
-  const double one_in_100 = quantile_of(spells, fleet->count, 0.99);
-
-  const double further_tenfolds = log10(fleet->count / FALSE_ALARMS / 100);
-  return one_in_100 + TAIL_MARGIN * further_tenfolds * (one_in_100 - one_in_10);
-}
-
-static double spell_limit_of(const Fleet *fleet, SpellMeasure *spell_of, double least_ratio) {
+static double spell_limit_of(const Fleet *fleet, double least_ratio) {
   // Among a few, a subject's own spells would widen the limit for the mean. So they get the widest
   // that two may differ by, and some more since the yardstick is then the fastest of all.
   enum { FEW = 8 };
   const double among_few = sqrt(2) * widest_margin(fleet) + widest_scatter(fleet);
   const double for_mean = fleet->count > FEW ? fleet->limit : among_few;
 
-  double limit = fmax(for_mean + SPELL_NOISES * fleet->noise, log(least_ratio));
-  limit = fmax(limit, worst_spell_by_chance(fleet, spell_of));
+  const double limit = fmax(for_mean + SPELL_NOISES * fleet->noise, log(least_ratio));
   return fmin(limit, fmax(log(GREATEST_SPELL_RATIO), fleet->limit));
+}
+
+// Whether a healthy subject has the same share. If none has, the fit of the loads may have taken a
+// part of the slowness for the cost of that share.
+static bool has_healthy_twin(const Fleet *fleet, const SpeedEvidence *evidence) {
+  static const double TOLERANCE = 0.02;
+  enum { MOST_SEARCHED = 1000 };
+  const double allowed = TOLERANCE * evidence->interior_bytes;
+
+  for (int i = 0; i < min64(fleet->healthy, MOST_SEARCHED); i++) {
+    const SpeedEvidence *other = fleet->subjects[i].evidence;
+    const double interior = fabs(other->interior_bytes - evidence->interior_bytes);
+    const double boundary = fabs(other->boundary_bytes - evidence->boundary_bytes);
+    if (interior <= allowed && boundary <= TOLERANCE * evidence->boundary_bytes) return true;
+  }
+  return false;
 }
 
 // The start of the first window in which it was at least half as bad as in its spells.
@@ -216,8 +206,8 @@ static bool matters(const SpeedEvidence *evidence, double excess, double share) 
 }
 
 static void name_the_slow(const Fleet *fleet) {
-  const double short_limit = spell_limit_of(fleet, short_spell_of, SHORT_SPELL_RATIO);
-  const double long_limit = spell_limit_of(fleet, long_spell_of, LONG_SPELL_RATIO);
+  const double short_limit = spell_limit_of(fleet, SHORT_SPELL_RATIO);
+  const double long_limit = spell_limit_of(fleet, LONG_SPELL_RATIO);
 
   // What is reported is true, so it forgives no blip.
   for (int i = 0; i < fleet->healthy; i++) fleet->scratch[i] = true_level_of(&fleet->subjects[i]);
@@ -226,8 +216,9 @@ static void name_the_slow(const Fleet *fleet) {
   for (int i = 0; i < fleet->count; i++) {
     const Subject *subject = &fleet->subjects[i];
     const double steady = subject->level - fleet->centre;
-    const double short_spell = short_spell_of(fleet, subject);
-    const double long_spell = long_spell_of(fleet, subject);
+    const double short_spell =
+        fmax(spell_in_windows(fleet, subject, SPELL_SHARE), tail_of(subject) - fleet->tail);
+    const double long_spell = spell_in_windows(fleet, subject, LONG_SPELL_SHARE);
 
     const SpeedEvidence *evidence = subject->evidence;
     const bool throughout = steady > fleet->limit && matters(evidence, steady, 1);
@@ -239,7 +230,11 @@ static void name_the_slow(const Fleet *fleet) {
     subject->verdict->standing = SPEED_SLOW;
     subject->verdict->overall = exp(true_level_of(subject) - true_centre);
     subject->verdict->worst = exp(fmax(short_spell, steady));
-    subject->verdict->since_seconds = onset_of(fleet, subject);
+    subject->verdict->may_be_worse = !has_healthy_twin(fleet, evidence);
+
+    // Where most are slow, so are the windows' yardsticks, and they show no onset.
+    const bool stands_out = short_spell > steady / 2;
+    subject->verdict->since_seconds = stands_out ? onset_of(fleet, subject) : 0;
   }
 }
 
@@ -314,23 +309,31 @@ static void compare(Fleet *fleet, SubjectKind subject_kind) {
   name_the_slow(fleet);
 }
 
+static void leave_unjudged(const Fleet *fleet) {
+  for (int i = 0; i < fleet->count; i++) {
+    SpeedVerdict *verdict = fleet->subjects[i].verdict;
+    if (verdict->standing == SPEED_FIT) verdict->standing = SPEED_NO_LIKE;
+  }
+}
+
 FleetVerdict judge_speed(SubjectKind subject_kind, const SpeedEvidence *subjects, int count,
                          SpeedVerdict *verdicts) {
+  int nodes = 0;
   for (int i = 0; i < count; i++) {
+    if (subjects[i].leads_its_node) nodes++;
     verdicts[i] = (SpeedVerdict){.standing = SPEED_FIT, .kind = i};
     if (subjects[i].samples < LEAST_SAMPLES_TO_JUDGE) verdicts[i].standing = SPEED_FEW_SAMPLES;
     if (subjects[i].failed) verdicts[i].standing = SPEED_FAILED;
   }
 
+  if (subject_kind == SUBJECTS_COPIES) kinds_find_unlike_fellows(subjects, count, verdicts);
   Kinds kinds = kinds_find(subjects, count, verdicts);
-  if (subject_kind == SUBJECTS_COPIES) kinds_find_unlike_fellows(&kinds, subjects, verdicts);
 
   FleetVerdict all = {.scatter = NAN, .limit = NAN};
   Fleet fleet = {.subjects = ALLOCATE(Subject, count), .scratch = ALLOCATE(double, count)};
   int most_numerous = 0;
 
   for (const Kind *kind = kinds.list; kind < kinds.list + kinds.count; kind++) {
-    if (kind->is_unlike_fellows) continue;
     enrol(&fleet, kind, subjects, verdicts);
     find_yardsticks(&fleet);
 
@@ -339,14 +342,15 @@ FleetVerdict judge_speed(SubjectKind subject_kind, const SpeedEvidence *subjects
       all.machine = unsteadiness_of(&fleet);
     }
 
-    if (fleet.count == 1) {
-      fleet.subjects[0].verdict->standing = SPEED_NO_LIKE;
-      continue;
+    if (fleet.count > 1) {
+      compare(&fleet, subject_kind);
+      all.scatter = fmax(all.scatter, fleet.scatter);
+      all.limit = fmax(all.limit, expm1(fleet.limit));
     }
 
-    compare(&fleet, subject_kind);
-    all.scatter = fmax(all.scatter, fleet.scatter);
-    all.limit = fmax(all.limit, expm1(fleet.limit));
+    // The subjects of one node cannot vouch for each other, unless there is no other node.
+    const bool is_one_of_several_nodes = kind->nodes <= 1 && nodes > 1;
+    if (fleet.count == 1 || is_one_of_several_nodes) leave_unjudged(&fleet);
   }
 
   RELEASE(fleet.subjects, fleet.scratch);

@@ -6,6 +6,8 @@
 #include "diagnose/speed_verdict.h"
 
 enum { LEAST_SAMPLES_TO_JUDGE = 3 };
+// Healthy nodes are taken to scatter by at most this, so that a wide scatter excuses nobody.
+#define MOST_SCATTER 0.035
 
 typedef enum {
   SUBJECTS_COPIES,

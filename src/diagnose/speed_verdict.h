@@ -20,5 +20,6 @@ typedef struct {
   // For SPEED_SLOW, how many times as long as its like it took: over the whole run, and at its
   // worst.
   double overall, worst;
+  bool may_be_worse; // than `overall` says
   double since_seconds;
 } SpeedVerdict;

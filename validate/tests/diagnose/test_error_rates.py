@@ -17,7 +17,7 @@ def test_under_2_percent_of_healthy_fleets_have_a_suspect(name):
     assert share_right(HEALTHY[name]) > 0.98
 
 
-@pytest.mark.parametrize("name", sorted(set(SICK) - {"the same in spells of one sample"}))
+@pytest.mark.parametrize("name", SICK)
 def test_the_sick_are_named_and_nobody_else(name):
     sizes = SIZES[2:] if "0.92" in name else SIZES
     assert share_right(SICK[name], sizes) >= 0.95

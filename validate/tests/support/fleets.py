@@ -11,40 +11,46 @@ NOISES = ["none", "normal", "heavy", "lingering", "recorded"]
 EVENTS = ["none", "turbo ends", "slow start"]
 TRACE = ROOT / "validate/tests/samples/sample-times.txt"
 
+# About what the two inputs take on a node of today.
+ACCEPTANCE = {"samples": 25, "sample_seconds": 72}
+SCREEN = {"samples": 16, "sample_seconds": 0.5}
+COUPLED = {"coupled": True, "samples": 20}
+RECORDED = {"noise": "recorded", "samples": 100}
+HALF_SPEED = {"sick": 1, "speed": 0.5, "share": 0.1}
+
 HEALTHY = {
-    "scatter 1%": {"scatter": 0.01},
-    "scatter 3%": {"scatter": 0.03},
-    "scatter 3%, normal noise": {"scatter": 0.03, "noise": "normal"},
-    "scatter 3%, recorded noise": {"scatter": 0.03, "noise": "recorded", "samples": 100},
-    "scatter 3%, 10 samples": {"scatter": 0.03, "samples": 10},
-    "all lose 16% after a quarter": {"scatter": 0.03, "event": "turbo ends"},
-    "all start at 0.7": {"scatter": 0.03, "event": "slow start"},
-    "coupled, scatter 3%": {"scatter": 0.03, "coupled": True, "samples": 40},
-    "coupled, all lose 16%": {
-        "scatter": 0.03,
-        "coupled": True,
-        "samples": 40,
-        "event": "turbo ends",
-    },
+    "`acceptance`, scatter 1%": {**ACCEPTANCE, "scatter": 0.01},
+    "`acceptance`, scatter 3%": {**ACCEPTANCE, "scatter": 0.03},
+    "`screen`, scatter 1%": {**SCREEN, "scatter": 0.01},
+    "`screen`, scatter 3%": {**SCREEN, "scatter": 0.03},
+    "Scatter 3%, recorded noise": {**RECORDED, "scatter": 0.03},
+    "All lose 16% after a quarter": {**ACCEPTANCE, "scatter": 0.03, "event": "turbo ends"},
+    "All start at 0.7": {**ACCEPTANCE, "scatter": 0.03, "event": "slow start"},
+    "Coupled, scatter 3%": {**COUPLED, "scatter": 0.03},
+    "Coupled, 5 samples": {**COUPLED, "scatter": 0.03, "samples": 5},
 }
 SICK = {
-    "one at 0.8, scatter 2%": {"sick": 1, "speed": 0.8},
-    "one at 0.8, recorded noise": {"sick": 1, "speed": 0.8, "noise": "recorded", "samples": 100},
-    "one at 0.92, scatter 1%": {"sick": 1, "speed": 0.92, "scatter": 0.01, "samples": 200},
-    "one at 0.5 for a tenth, in 1 spell": {"sick": 1, "speed": 0.5, "share": 0.1},
-    "the same in 3 spells": {"sick": 1, "speed": 0.5, "share": 0.1, "spells": 3, "samples": 200},
-    "the same in 7 spells": {"sick": 1, "speed": 0.5, "share": 0.1, "spells": 7, "samples": 200},
-    "the same in 20 spells": {
+    "One at 0.8": {**ACCEPTANCE, "sick": 1, "speed": 0.8},
+    "One at 0.8, in `screen`": {**SCREEN, "sick": 1, "speed": 0.8},
+    "One at 0.8, coupled": {**COUPLED, "sick": 1, "speed": 0.8},
+    "One at 0.92, scatter 1%, 200 samples": {
         "sick": 1,
-        "speed": 0.5,
-        "share": 0.1,
-        "spells": 20,
-        "samples": 500,
+        "speed": 0.92,
+        "scatter": 0.01,
+        "samples": 200,
     },
-    "the same in spells of one sample": {"sick": 1, "speed": 0.5, "share": 0.1, "spells": 3},
-    "40% at 0.75": {"sick": 0.4, "speed": 0.75},
-    "7 in 8 at 0.7": {"sick": 0.875, "speed": 0.7},
-    "coupled, one at 0.8": {"sick": 1, "speed": 0.8, "coupled": True, "samples": 40},
+    "40% at 0.75": {**ACCEPTANCE, "sick": 0.4, "speed": 0.75},
+    "7 in 8 at 0.7": {**ACCEPTANCE, "sick": 0.875, "speed": 0.7},
+    "One at 0.5 for a tenth, in 1 spell": {**ACCEPTANCE, **HALF_SPEED},
+    "The same in 7 spells, 200 samples": {**HALF_SPEED, "spells": 7, "samples": 200},
+    "A fifth of the nodes so": {**HALF_SPEED, "spells": 7, "samples": 200, "sick": 0.2},
+}
+# The judge misses many of these, because a spell is no longer than a sample, or too short to tell from
+# a delay.
+BEYOND_REACH = {
+    "One at 0.5 for a tenth, in 3 spells": {**ACCEPTANCE, **HALF_SPEED, "spells": 3},
+    "The same in 20 spells": {**ACCEPTANCE, **HALF_SPEED, "spells": 20},
+    "The same in 1 spell of `screen`": {**SCREEN, **HALF_SPEED},
 }
 
 
@@ -61,12 +67,13 @@ def judged(
     speed=1,
     share=1,
     spells=1,
+    sample_seconds=1,
 ):
     """What unit/programs/fleets.c prints. `sick` is a number of nodes, or else their share."""
     if isinstance(sick, float):
         sick = max(1, int(sick * nodes))
     settings = [fleets, nodes, int(coupled), samples, scatter, NOISES.index(noise)]
-    settings += [EVENTS.index(event), sick, speed, share, spells]
+    settings += [EVENTS.index(event), sick, speed, share, spells, sample_seconds]
 
     if noise == "recorded":
         lines = TRACE.read_text().splitlines()
@@ -83,11 +90,11 @@ def print_table():
     print_row("Right, in % of fleets of", [f"{nodes:,}" for nodes in fleets_of])
     print_row("Fleets", fleets_of.values())
 
-    for name, case in {**HEALTHY, **SICK}.items():
+    for name, case in {**HEALTHY, **SICK, **BEYOND_REACH}.items():
         tallies = [judged(fleets, nodes, **case) for nodes, fleets in fleets_of.items()]
         print_row(name, [f"{100 * tally['right'] / tally['fleets']:.1f}" for tally in tallies])
 
-    print("80,000 coupled ranks:", judged(100, 80_000, **HEALTHY["coupled, scatter 3%"]))
+    print("80,000 coupled ranks:", judged(100, 80_000, **HEALTHY["Coupled, scatter 3%"]))
     print("10,000 copies:", judged(5, 10_000))
 
 

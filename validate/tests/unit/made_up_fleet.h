@@ -9,7 +9,7 @@
 typedef enum {
   NOISE_NONE,
   NOISE_NORMAL,    // 2% in each sample
-  NOISE_HEAVY,     // the same, and one sample in fifty is delayed, a few to twice their length
+  NOISE_HEAVY,     // the same, and a delay every 50 s, with a heavy tail
   NOISE_LINGERING, // the same, and a drift of 2% that lasts for some ten samples
   NOISE_RECORDED,  // each node goes round a trace, from a random place
 } Noise;
@@ -19,8 +19,9 @@ typedef enum { EVENT_NONE, EVENT_TURBO_ENDS, EVENT_SLOW_START } CommonEvent;
 
 typedef struct {
   int nodes;
-  bool coupled; // the nodes are the ranks of one run, in a box
-  int samples;  // that a healthy node takes, of about a second each
+  bool coupled;          // the nodes are the ranks of one run, in a box
+  int samples;           // that a healthy node takes
+  double sample_seconds; // each
   double scatter;
   Noise noise;
   const double *trace; // times over their median
@@ -50,17 +51,19 @@ typedef struct {
 } NoiseState;
 
 static inline double next_noise(const MadeUpFleet *fleet, NoiseState *state) {
-  static const double JITTER = 0.02, DELAYED = 0.02, LONGEST_DELAY = 1, MEMORY = 0.9;
+  static const double JITTER = 0.02, DELAYS_PER_SECOND = 0.02, LONGEST_DELAY_SHARE = 0.03,
+                      MEMORY = 0.9;
   if (fleet->noise == NOISE_NONE) return 1;
   if (fleet->noise == NOISE_RECORDED) return fleet->trace[state->at++ % fleet->trace_length];
 
   double factor = exp(JITTER * normal(&state->seed));
   if (fleet->noise == NOISE_NORMAL) return factor;
 
-  // By Pareto's law: a delay is over 5% of a sample, one in 100 is over 50%, and so on. It is
-  // bounded, since a node at half speed for a few samples of a short run is not healthy.
-  if (uniform(&state->seed) < DELAYED)
-    factor += fmin(0.05 / sqrt(uniform(&state->seed)), LONGEST_DELAY);
+  // By Pareto's law: a delay is over 0.05 s, one in 100 is over 0.5 s, and so on. It is bounded,
+  // since a node that loses a twentieth of its run is to be named.
+  const double longest = LONGEST_DELAY_SHARE * fleet->samples * fleet->sample_seconds;
+  if (uniform(&state->seed) < DELAYS_PER_SECOND * fleet->sample_seconds)
+    factor += fmin(0.05 / sqrt(uniform(&state->seed)), longest) / fleet->sample_seconds;
   if (fleet->noise == NOISE_HEAVY) return factor;
 
   state->drift = MEMORY * state->drift + sqrt(1 - MEMORY * MEMORY) * normal(&state->seed);
@@ -109,7 +112,8 @@ static inline double seconds_for(const MadeUpFleet *fleet, int node, double now,
 }
 
 static inline SpeedEvidence make_node(const MadeUpFleet *fleet, int node, uint64_t fleet_seed) {
-  SpeedEvidence evidence = {.hardware = {.ranks = 1, .threads = 1}, .interior_bytes = 1};
+  SpeedEvidence evidence = {
+      .hardware = {.ranks = 1, .threads = 1}, .leads_its_node = true, .interior_bytes = 1};
   NoiseState noise = {.seed = mix64(mix64(fleet_seed) + (uint64_t)node)};
 
   double pace = exp(fleet->scatter * normal(&noise.seed));
@@ -130,7 +134,8 @@ static inline SpeedEvidence make_node(const MadeUpFleet *fleet, int node, uint64
     const double wall = fleet->coupled ? 1 : seconds;
 
     samples = memory_make_room(samples, count, sizeof *samples);
-    samples[count] = (TimedSample){.wall_seconds = wall, .own_seconds = seconds};
+    samples[count] = (TimedSample){.wall_seconds = wall * fleet->sample_seconds,
+                                   .own_seconds = seconds * fleet->sample_seconds};
     now += wall;
   }
 

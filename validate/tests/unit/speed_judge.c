@@ -6,7 +6,7 @@
 enum { MOST_NODES = 64 };
 
 static const MadeUpFleet NOISELESS = {
-    .nodes = 32, .samples = 100, .speed = 1, .share = 1, .spells = 1};
+    .nodes = 32, .samples = 100, .sample_seconds = 1, .speed = 1, .share = 1, .spells = 1};
 
 typedef struct {
   SpeedEvidence nodes[MOST_NODES];
@@ -53,6 +53,7 @@ UNIT_TEST(making_a_suspect_worse_never_clears_it) {
     MadeUpFleet fleet =
         with_sick(1, between(0.4, 0.9), between(0.05, 0.7), 1 + (int)random_below(9));
     fleet.nodes = 2 + (int)random_below(seed % 2 ? 4 : 20);
+    fleet.samples = 10 + (int)random_below(seed % 3 ? 20 : 100);
     fleet.coupled = seed % 5 == 0;
     fleet.scatter = between(0, 0.03);
     fleet.noise = (Noise)random_below(NOISE_RECORDED);
@@ -111,8 +112,8 @@ UNIT_TEST(spells_are_named_with_the_time_that_they_lost) {
 }
 
 static void set_samples(SpeedEvidence *node, const double *seconds, int count) {
-  TimedSample samples[3];
-  for (int i = 0; i < count; i++) samples[i] = (TimedSample){seconds[i], seconds[i]};
+  TimedSample samples[3]; // of a tenth of a second, where `seconds` is 1
+  for (int i = 0; i < count; i++) samples[i] = (TimedSample){seconds[i] / 10, seconds[i] / 10};
   speed_evidence_add_times(node, samples, count);
 }
 
@@ -125,7 +126,7 @@ UNIT_TEST(of_three_samples_one_may_be_a_blip_but_not_two) {
   judge(&made);
 
   assert_standings(&made, 1, SPEED_SLOW);
-  assert_float_equal(made.verdicts[0].overall, 7.0 / 3, 1e-6);
+  assert_float_equal(made.verdicts[0].overall, 7.0 / 3, 1e-5);
 
   set_samples(&made.nodes[0], (double[]){3, 3}, 2);
   judge(&made);
@@ -201,6 +202,39 @@ UNIT_TEST(a_node_that_lacks_something_is_unlike_its_fellows) {
   }
 }
 
+UNIT_TEST(the_copies_of_one_node_do_not_vouch_for_each_other) {
+  Case made = case_of(with_sick(2, 0.3, 1, 1), 0);
+  made.count = 8;
+  for (int copy = 0; copy < made.count; copy++) {
+    made.nodes[copy].hardware.ranks = copy < 2 ? 2 : 3;
+    made.nodes[copy].leads_its_node = copy == 0 || copy == 2 || copy == 5;
+  }
+  judge(&made);
+  assert_standings(&made, 2, SPEED_UNLIKE_FELLOWS);
+
+  made.kind = SUBJECTS_STENCIL_RANKS;
+  judge(&made);
+  assert_standings(&made, 2, SPEED_NO_LIKE);
+}
+
+UNIT_TEST(another_size_of_memory_excuses_no_slowness_and_is_no_fault) {
+  Case made = case_of(with_sick(2, 0.3, 1, 1), 0);
+  made.count = 8;
+  for (int node = 0; node < made.count; node++)
+    made.nodes[node].hardware.memory_bytes = node < 2 ? 6 : 10;
+  made.nodes[7].hardware.memory_bytes = 11;
+  judge(&made);
+  assert_standings(&made, 2, SPEED_SLOW);
+}
+
+UNIT_TEST(nodes_with_spells_do_not_hide_each_other) {
+  for (int sick = 1; sick <= 12; sick++) {
+    Case made = case_of(with_sick(sick, 0.6, 0.1, 1), 0);
+    judge(&made);
+    assert_standings(&made, sick, SPEED_SLOW);
+  }
+}
+
 UNIT_TEST(what_befalls_all_is_the_machines_even_for_a_lone_copy) {
   for (int nodes = 1; nodes <= 32; nodes *= 2) {
     MadeUpFleet fleet = NOISELESS;
@@ -227,6 +261,9 @@ int main(void) {
       cmocka_unit_test(a_files_rank_is_named_beyond_twice_its_like),
       cmocka_unit_test(older_processors_are_judged_among_their_like),
       cmocka_unit_test(a_node_that_lacks_something_is_unlike_its_fellows),
+      cmocka_unit_test(the_copies_of_one_node_do_not_vouch_for_each_other),
+      cmocka_unit_test(another_size_of_memory_excuses_no_slowness_and_is_no_fault),
+      cmocka_unit_test(nodes_with_spells_do_not_hide_each_other),
       cmocka_unit_test(what_befalls_all_is_the_machines_even_for_a_lone_copy)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 // Hands the judge of speed many made-up fleets, and prints as JSON how it did.
-// Usage: fleets COUNT NODES COUPLED SAMPLES SCATTER NOISE EVENT SICK SPEED SHARE SPELLS [TRACE...]
-// made_up_fleet.h explains them.
+// Usage: fleets COUNT NODES COUPLED SAMPLES SCATTER NOISE EVENT SICK SPEED SHARE SPELLS SECONDS
+// [TRACE...] made_up_fleet.h explains them.
 #include "../made_up_fleet.h"
 
 #include "base/fingerprint.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { SETTINGS = 11 };
+enum { SETTINGS = 12 };
 
 static MadeUpFleet fleet_of(const double *numbers, int count) {
   return (MadeUpFleet){.nodes = (int)numbers[1],
@@ -23,6 +23,7 @@ static MadeUpFleet fleet_of(const double *numbers, int count) {
                        .speed = numbers[8],
                        .share = numbers[9],
                        .spells = (int)numbers[10],
+                       .sample_seconds = numbers[11],
                        .trace = numbers + SETTINGS,
                        .trace_length = count - SETTINGS};
 }
