@@ -200,6 +200,7 @@ static void accuse(const Operator *op, MarkKind kind, bool departed, Suspect sel
 
   // A total that all ranks share shows no culprit, so the first rank speaks for them.
   if (kind == MARK_TOTALS && team->size > 1 && !comm_any(team, !departed)) {
+    self.anywhere = comm_node()->size < team->size;
     if (team->rank == 0)
       suspects_add(found, self,
                    "it and all ranks with it got other totals than %s, by more than rounding; the "

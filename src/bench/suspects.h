@@ -14,6 +14,7 @@ typedef struct {
   char host[sizeof((Placement){0}.host)];
   double since_seconds; // from the start of sampling; NaN if unknown
   double figure;        // of a link; see LinkVerdict
+  bool anywhere;        // the fault may lie on any host, and this rank only speaks for all
   char text[256];
 } Suspect;
 

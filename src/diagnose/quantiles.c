@@ -53,9 +53,6 @@ double normal_deviations(double probability) {
 
 // A closed approximation, which errs on the high side for few degrees.
 double student_deviations(double normal, int degrees) {
-  enum { LEAST_DEGREES = 3 };
-  if (degrees < LEAST_DEGREES) return INFINITY;
-
   const double exponent = normal * normal * (degrees - 1.5) / ((degrees - 1.0) * (degrees - 1.0));
   return sqrt(degrees * expm1(exponent));
 }

@@ -9,5 +9,6 @@ double quantile_of(double *values, int count, double share);
 // How many standard deviations a normal variable exceeds with this probability, which is under 0.5.
 double normal_deviations(double probability);
 // The same margin when the deviation is itself an estimate, with so many degrees of freedom:
-// Student's t. It is infinite for too few.
+// Student's t. It needs LEAST_DEGREES.
+enum { LEAST_DEGREES = 3 };
 double student_deviations(double normal, int degrees);

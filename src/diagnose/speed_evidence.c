@@ -7,10 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-// In a large fleet some sample is always disturbed. So this much is taken off each subject's
-// slowest sample: a share of its run, or these seconds if they are more.
-static const double FORGIVEN_SHARE = 0.01, FORGIVEN_SECONDS = 0.25;
-
 static double median_own_seconds(const TimedSample *samples, int64_t count) {
   double *seconds = ALLOCATE(double, count);
   for (int64_t i = 0; i < count; i++) seconds[i] = samples[i].own_seconds;
@@ -20,13 +16,13 @@ static double median_own_seconds(const TimedSample *samples, int64_t count) {
   return median;
 }
 
-static void forgive_one_blip(TimedSample *samples, int64_t count, double run_seconds) {
+static void forgive_one_blip(TimedSample *samples, int64_t count) {
   TimedSample *slowest = samples;
   for (int64_t i = 1; i < count; i++)
     if (samples[i].own_seconds > slowest->own_seconds) slowest = &samples[i];
 
-  const double forgiven = fmax(FORGIVEN_SHARE * run_seconds, FORGIVEN_SECONDS);
-  slowest->own_seconds = fmax(slowest->own_seconds - forgiven, median_own_seconds(samples, count));
+  slowest->own_seconds =
+      fmax(slowest->own_seconds - BLIP_SECONDS, median_own_seconds(samples, count));
 }
 
 // A sample counts in each window by the share of it that fell there.
@@ -90,7 +86,7 @@ void speed_evidence_add_times(SpeedEvidence *evidence, TimedSample *samples, int
     evidence->own_seconds += samples[i].own_seconds;
   }
 
-  forgive_one_blip(samples, count, evidence->run_seconds);
+  forgive_one_blip(samples, count);
   double forgiven_seconds = 0;
   for (int64_t i = 0; i < count; i++) forgiven_seconds += samples[i].own_seconds;
   evidence->mean = (float)(forgiven_seconds / (double)count);

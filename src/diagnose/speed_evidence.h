@@ -7,6 +7,8 @@
 enum { PACE_WINDOWS = 64 };
 // Slowness counts as a spell if it fills this share of the run.
 #define SPELL_SHARE 0.06
+// In a large fleet some sample is always disturbed, so a *blip* of this length is forgiven.
+#define BLIP_SECONDS 0.25
 // Yardsticks are the fast quartile of the subjects. A median would hide what befalls half of a
 // fleet.
 #define FAST_QUARTILE 0.25

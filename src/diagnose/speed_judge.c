@@ -48,7 +48,7 @@ typedef struct {
   int fitted;      // how many unknowns were fitted to their times, the centre among them
 
   double window[PACE_WINDOWS]; // the yardstick in each
-  double tail;
+  double tail;  // the yardstick for SpeedEvidence's tail: the pace of a subject's slowest samples
   double noise; // of a steady subject's windows about the yardstick
 
   int healthy; // the first so many are within the limit
@@ -63,6 +63,7 @@ static double tail_of(const Subject *subject) {
   return log(subject->evidence->tail / subject->load);
 }
 
+// Like `level`, but with its slowest sample as it really was.
 static double true_level_of(const Subject *subject) {
   const SpeedEvidence *evidence = subject->evidence;
   return log(evidence->own_seconds / (double)evidence->samples / subject->load);
@@ -106,7 +107,11 @@ static double median_of_fastest(const Fleet *fleet, int count) {
 static double widest_scatter(const Fleet *fleet) {
   const double samples = (double)fleet->subjects[0].evidence->samples;
   const double measurements = fmin(samples / 2, PACE_WINDOWS / 4.0);
-  return hypot(MOST_SCATTER, fleet->noise / sqrt(measurements));
+
+  // A few samples show less noise than there is.
+  static const double LEAST_NOISE = 0.03;
+  const double noise = fmax(fleet->noise, LEAST_NOISE);
+  return hypot(MOST_SCATTER, noise / sqrt(measurements));
 }
 
 // Among many healthy subjects one is always the slowest, so this grows with their number.
@@ -132,15 +137,19 @@ static void find_healthy(Fleet *fleet, double least_limit, int most) {
     const double level = fleet->subjects[taken - 1].level - fastest;
     sum += level;
     squares += level * level;
-    const int degrees = taken - fleet->fitted;
-    const double variance = fmax(squares - sum * sum / taken, 0) / fmax(degrees, 1);
     fleet->healthy = taken;
     fleet->centre = median_of_fastest(fleet, taken);
-    fleet->scatter = sqrt(variance);
 
-    // fmin passes over the NaN of an infinite margin times no scatter. The centre is uncertain too.
-    const double measured = student_deviations(deviations, degrees) * fleet->scatter;
-    fleet->limit = fmax(least_limit, fmin(measured, widest) * sqrt(1 + 1.0 / taken));
+    const int degrees = taken - fleet->fitted;
+    const double squared_deviations = fmax(squares - sum * sum / taken, 0); // despite rounding
+    fleet->scatter = degrees > 0 ? sqrt(squared_deviations / degrees) : 0;
+
+    double margin = widest;
+    if (degrees >= LEAST_DEGREES)
+      margin = fmin(margin, student_deviations(deviations, degrees) * fleet->scatter);
+
+    const double for_uncertain_centre = sqrt(1 + 1.0 / taken);
+    fleet->limit = fmax(least_limit, margin * for_uncertain_centre);
 
     if (taken == most || fleet->subjects[taken].level > fleet->centre + fleet->limit) return;
   }
@@ -163,14 +172,18 @@ static double spell_in_windows(const Fleet *fleet, const Subject *subject, doubl
 }
 
 static double spell_limit_of(const Fleet *fleet, double least_ratio) {
-  // Among a few, a subject's own spells would widen the limit for the mean. So they get the widest
-  // that two may differ by, and some more since the yardstick is then the fastest of all.
+  // Among a few, a subject's own spells would widen the limit for the mean, so a fixed one stands
+  // in.
   enum { FEW = 8 };
-  const double among_few = sqrt(2) * widest_margin(fleet) + widest_scatter(fleet);
-  const double for_mean = fleet->count > FEW ? fleet->limit : among_few;
+  const double between_any_two = sqrt(2) * widest_margin(fleet);
+  const double for_fastest_as_yardstick = widest_scatter(fleet);
+  const double for_mean =
+      fleet->count > FEW ? fleet->limit : between_any_two + for_fastest_as_yardstick;
 
-  const double limit = fmax(for_mean + SPELL_NOISES * fleet->noise, log(least_ratio));
-  return fmin(limit, fmax(log(GREATEST_SPELL_RATIO), fleet->limit));
+  const double with_noise = for_mean + SPELL_NOISES * fleet->noise;
+  const double least = log(least_ratio);
+  const double greatest = fmax(log(GREATEST_SPELL_RATIO), fleet->limit);
+  return fmin(fmax(with_noise, least), greatest);
 }
 
 // Whether a healthy subject has the same share. If none has, the fit of the loads may have taken a
@@ -198,11 +211,21 @@ static double onset_of(const Fleet *fleet, const Subject *subject) {
   return w * subject->evidence->run_seconds / PACE_WINDOWS;
 }
 
+// The seconds that a subject would lose if it were slower by `excess` for all of its run.
+static double loss_of(const SpeedEvidence *evidence, double excess) {
+  const double share_lost = 1 - exp(-excess);
+  return share_lost * evidence->own_seconds;
+}
+
 // Whether it matters that a subject was slower by `excess`, for a `share` of its run.
 static bool matters(const SpeedEvidence *evidence, double excess, double share) {
-  const double lost_if_throughout = evidence->own_seconds * -expm1(-excess);
-  return share * lost_if_throughout >= LEAST_LOST_SECONDS &&
-         lost_if_throughout >= LEAST_LOST_SHARE * evidence->run_seconds;
+  const double loss = loss_of(evidence, excess);
+  return share * loss >= LEAST_LOST_SECONDS && loss >= LEAST_LOST_SHARE * evidence->run_seconds;
+}
+
+// A spell must also lose more than a second blip would.
+static bool spell_matters(const SpeedEvidence *evidence, double excess, double share) {
+  return matters(evidence, excess, share) && share * loss_of(evidence, excess) >= BLIP_SECONDS;
 }
 
 static void name_the_slow(const Fleet *fleet) {
@@ -223,8 +246,9 @@ static void name_the_slow(const Fleet *fleet) {
     const SpeedEvidence *evidence = subject->evidence;
     const bool throughout = steady > fleet->limit && matters(evidence, steady, 1);
     const bool for_long =
-        long_spell > long_limit && matters(evidence, long_spell, LONG_SPELL_SHARE);
-    const bool briefly = short_spell > short_limit && matters(evidence, short_spell, SPELL_SHARE);
+        long_spell > long_limit && spell_matters(evidence, long_spell, LONG_SPELL_SHARE);
+    const bool briefly =
+        short_spell > short_limit && spell_matters(evidence, short_spell, SPELL_SHARE);
     if (!throughout && !for_long && !briefly) continue;
 
     subject->verdict->standing = SPEED_SLOW;
@@ -243,7 +267,8 @@ static Unsteadiness unsteadiness_of(const Fleet *fleet) {
   const SpeedEvidence *typical = fleet->subjects[(fleet->count - 1) / 2].evidence;
   double sorted[PACE_WINDOWS];
   for (int w = 0; w < PACE_WINDOWS; w++) sorted[w] = fleet->window[w];
-  const double best = quantile_of(sorted, PACE_WINDOWS, 2 * SPELL_SHARE);
+  static const double BEST_EIGHTH = 0.125; // since a single window may be lucky
+  const double best = quantile_of(sorted, PACE_WINDOWS, BEST_EIGHTH);
 
   int slow_windows = 0;
   int first = 0;
@@ -321,7 +346,7 @@ FleetVerdict judge_speed(SubjectKind subject_kind, const SpeedEvidence *subjects
   int nodes = 0;
   for (int i = 0; i < count; i++) {
     if (subjects[i].leads_its_node) nodes++;
-    verdicts[i] = (SpeedVerdict){.standing = SPEED_FIT, .kind = i};
+    verdicts[i] = (SpeedVerdict){.standing = SPEED_FIT, .kind = i}; // its own kind, so far
     if (subjects[i].samples < LEAST_SAMPLES_TO_JUDGE) verdicts[i].standing = SPEED_FEW_SAMPLES;
     if (subjects[i].failed) verdicts[i].standing = SPEED_FAILED;
   }

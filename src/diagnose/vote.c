@@ -10,6 +10,7 @@ enum { NO_MAJORITY = -1 };
 
 // The same for the ranks of a team, and for teams whose ranks have the same keys.
 static uint64_t key_of_team(uint64_t own) {
+  // The terms are shortened, so that the sum over any team fits in 64 bits.
   enum { BITS_FOR_THE_SUM = 24 };
   const int64_t term = (int64_t)(mix64(own + (uint64_t)comm_team()->rank) >> BITS_FOR_THE_SUM);
   return mix64((uint64_t)comm_sum_counts(comm_team(), term));
@@ -39,14 +40,15 @@ static int first_of_majority(const Group *group, uint64_t own) {
 
   const bool agrees = own == of_majority;
   const int first = comm_first(group, agrees);
-  return 2 * comm_sum_counts(group, agrees ? 1 : 0) > group->size ? first : NO_MAJORITY;
+  const bool has_majority = 2 * comm_sum_counts(group, agrees ? 1 : 0) > group->size;
+  return has_majority ? first : NO_MAJORITY;
 }
 
 // Notes where this rank's trace first departs from that of rank `model` of the group.
 static void follow_trace_of(const Group *group, int model, Trace *trace) {
   watch_wait_for("other ranks");
   int64_t length = trace->length;
-  WAITING_FOR_RANKS(MPI_Bcast(&length, 1, MPI_INT64_T, model, group->comm));
+  MPI_Bcast(&length, 1, MPI_INT64_T, model, group->comm);
   uint64_t *marks = ALLOCATE(uint64_t, length);
   MPI_Bcast(group->rank == model ? trace->marks : marks, (int)length, MPI_UINT64_T, model,
             group->comm);
@@ -66,12 +68,14 @@ void copies_vote(Result *result, const Operator *op) {
   uint64_t digest = 0;
   for (int64_t i = 0; i < trace->length; i++) digest += trace->marks[i];
 
-  // Each rank joins the same rank of all like copies. A copy that abstains is like no other.
+  // A copy abstains by taking its own number for its hardware, so that it is like no other.
   const int copy = result->machine->own.copy;
   const bool abstains = !result->screen.on || verdict_has_failed(&result->verdict);
-  const uint64_t key =
-      key_of_team(abstains ? (uint64_t)copy : key_of_hardware(result->machine, op));
-  Group like = comm_split_by_key(key + (uint64_t)comm_team()->rank, copy);
+  const uint64_t hardware = abstains ? (uint64_t)copy : key_of_hardware(result->machine, op);
+
+  // Each rank joins the ranks with the same number in all like copies.
+  const uint64_t key_of_seat = key_of_team(hardware) + (uint64_t)comm_team()->rank;
+  Group like = comm_split_by_key(key_of_seat, copy);
 
   const int majority = first_of_majority(&like, key_of_team(digest));
   follow_trace_of(&like, majority == NO_MAJORITY ? 0 : majority, trace);
@@ -79,7 +83,8 @@ void copies_vote(Result *result, const Operator *op) {
   // Without a majority, a difference accuses nobody.
   Suspects unsure = {0};
   Suspects *found = majority == NO_MAJORITY ? &unsure : &result->suspects;
-  const bool differs = silent_errors_find(result, op, NAN, "most like copies", found);
+  const double unknown_onset = NAN;
+  const bool differs = silent_errors_find(result, op, unknown_onset, "most like copies", found);
   memory_release(unsure.list);
 
   if (comm_any(&like, differs) && majority == NO_MAJORITY)

@@ -13,6 +13,7 @@ void write_suspects(Json *json, const Suspects *suspects) {
     json_integer(json, "rank", suspect->rank);
     json_string(json, "host", suspect->host);
     json_number(json, "since_seconds", suspect->since_seconds);
+    if (suspect->anywhere) json_bool(json, "anywhere", true);
     json_string(json, "text", suspect->text);
     json_close(json);
   }

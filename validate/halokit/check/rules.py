@@ -7,11 +7,13 @@ its nodes, and consistency.py whether its figures agree with each other.
 import collections
 import functools
 import math
+import statistics
 from typing import Any, Optional
 
 from ..base.console import counted, listed
 from ..results.option_table import OPTIONS
 from ..results.result import Result
+from ..results.schema import Data
 from . import answers, consistency, costs, fleet
 from .costs import GIGA
 from .fleet import MOST_HOSTS_NAMED
@@ -24,6 +26,8 @@ CLASSIC_CG = {"ksp_type": "cg", "ksp_cg_single_reduction": False}
 
 # Of what -memory_fraction asks. The grid is sized by an estimate, so it need not fill it all.
 LEAST_MEMORY_FILLED = 0.5
+# A run has collapsed if it spent most of its time under this share of its FOM.
+COLLAPSED_SHARE = 0.8
 # A projection's terms add up to its time within this share.
 TERMS_TOLERANCE = 1e-6
 
@@ -230,6 +234,17 @@ def flaw_in(result: Result) -> Optional[str]:
     return faults[0] if faults else None
 
 
+def sustained_fom(fom: float, timeline: Optional[Data]) -> float:
+    """The FOM is that of the median sample, and a machine that collapses takes few samples. So
+    where the median moment of the run was far slower, that counts instead."""
+    windows = (timeline or {}).get("fom")
+    if not windows:
+        return fom
+
+    usual = float(statistics.median_high(windows))
+    return usual if usual < COLLAPSED_SHARE * fom else fom
+
+
 def judge_promise(judgement: Judgement, promised: float) -> None:
     """Holds a run that keeps the rules to a promised FOM. Every copy must keep the promise."""
     result = judgement.result
@@ -238,7 +253,10 @@ def judge_promise(judgement: Judgement, promised: float) -> None:
         return
 
     copies = result.copies()
-    fom = copies[0]["fom"] if copies else judgement.need("fom.value")
+    foms = [sustained_fom(copy["fom"], copy.get("timeline")) for copy in copies]
+    fom = (
+        min(foms) if copies else sustained_fom(judgement.need("fom.value"), result.get("timeline"))
+    )
     if fom >= promised:
         return
 
@@ -246,7 +264,7 @@ def judge_promise(judgement: Judgement, promised: float) -> None:
         f"the FOM is {fom:.4e} {judgement.need('fom.unit')}, {1 - fom / promised:.1%} below "
         f"the promised {promised:.4e}"
     )
-    slow = [result.name_of(copy) for copy in copies if copy["fom"] < promised]
+    slow = [result.name_of(copy) for copy, own in zip(copies, foms) if own < promised]
     if slow:
         fault += f"; too slow: {listed(slow, MOST_HOSTS_NAMED)}"
     judgement.reject(fault)

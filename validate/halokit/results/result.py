@@ -117,7 +117,8 @@ class Result:
 
     def suspect_hosts(self) -> List[str]:
         """The hosts of the suspects, and of the copies that failed or are unlike their fellows."""
-        hosts = {suspect.get("host") for suspect in self.get("suspects", [])}
+        suspects = self.get("suspects", [])
+        hosts = {suspect.get("host") for suspect in suspects if not suspect.get("anywhere")}
         for copy in self.get("per_node.copies", []):
             if not copy.get("valid"):
                 hosts.add(copy.get("host"))

@@ -46,7 +46,7 @@ EVENT = {
 
 TIMELINE = {"window_seconds": float, "fom": [UNBOUNDED]}
 
-SUSPECT = {**keys(str, "kind host text"), "rank": int, "since_seconds": float}
+SUSPECT = {**keys(str, "kind host text"), "rank": int, "since_seconds": float, "anywhere": bool}
 
 UNJUDGED = {**keys(str, "kind reason"), "ranks": [int]}
 

@@ -83,6 +83,15 @@ def test_what_befalls_all_gives_one_warning(options, ranks, first, until, words)
     assert done.result["suspects"] == []
 
 
+@pytest.mark.parametrize("options", [COPIES, PROBLEM])
+def test_a_machine_that_collapses_does_not_keep_its_promise(options, tmp_path):
+    env = scripted(-1, 10, SET_UP_AND_WARM_UP + 20)
+    result = run(options, "-min_time 100", ranks=2, env=env).result
+    assert result["fom"]["value"] == pytest.approx(512, rel=1e-3)
+    path = save(tmp_path / "r.json", result)
+    assert "89.8% below" in tool("check", "--min-fom", 500, path, status=1)
+
+
 def test_a_slow_node_takes_one_line():
     done = run(PROBLEM, "-n 20 -repeat 5", ranks=10, env=scripted(-2, 1.5))
     percent = re.search(r"(\d+)% slower than its like, and 4 more ranks", done.line("Suspect"))[1]

@@ -135,6 +135,14 @@ def test_totals_that_change_by_more_than_rounding_are_not_excused(bit):
     assert "varying order" not in done.out
 
 
+def test_a_fault_that_may_lie_on_any_host_excludes_none(tmp_path):
+    env = corrupting("all_totals", 30, 30) | {"MADE_UP_HOSTS": "0 1"}
+    env["LD_PRELOAD"] = f"{env['LD_PRELOAD']} {build(target='shims/made_up_hosts.so')}"
+    done = run("-n 16 -fixed_its 20 -screen_links false", ranks=2, env=env, status=1)
+    assert "may lie anywhere" in done.line("Suspect")
+    assert tool("check", "--suspects", save(tmp_path / "r.json", done.result), status=1) == "\n"
+
+
 def test_a_rank_that_damages_what_it_sends_is_named_and_not_its_receivers():
     done = run("-n 8 -fixed_its 20 -partition box", ranks=4, env=corrupting("sender", 50), status=1)
     assert done.line("Suspect").startswith("wrong, rank 1 on")
