@@ -16,13 +16,27 @@ static double median_own_seconds(const TimedSample *samples, int64_t count) {
   return median;
 }
 
-static void forgive_one_blip(TimedSample *samples, int64_t count) {
+// The seconds that were lost in samples well above the median.
+static double seconds_lost(const TimedSample *samples, int64_t count, double median) {
+  static const double DISTURBED = 1.15;
+  double lost = 0;
+  for (int64_t i = 0; i < count; i++)
+    if (samples[i].own_seconds > DISTURBED * median) lost += samples[i].own_seconds - median;
+  return lost;
+}
+
+// The slowest sample is forgiven wholly if the subject lost little in all, and otherwise by a blip.
+static void forgive_one_blip(TimedSample *samples, int64_t count, double run_seconds) {
+  static const double LITTLE_SHARE = 0.042;
   TimedSample *slowest = samples;
   for (int64_t i = 1; i < count; i++)
     if (samples[i].own_seconds > slowest->own_seconds) slowest = &samples[i];
 
-  slowest->own_seconds =
-      fmax(slowest->own_seconds - BLIP_SECONDS, median_own_seconds(samples, count));
+  const double median = median_own_seconds(samples, count);
+  if (seconds_lost(samples, count, median) < LITTLE_SHARE * run_seconds)
+    slowest->own_seconds = median;
+  else
+    slowest->own_seconds = fmax(slowest->own_seconds - BLIP_SECONDS, median);
 }
 
 // A sample counts in each window by the share of it that fell there.
@@ -86,7 +100,7 @@ void speed_evidence_add_times(SpeedEvidence *evidence, TimedSample *samples, int
     evidence->own_seconds += samples[i].own_seconds;
   }
 
-  forgive_one_blip(samples, count);
+  forgive_one_blip(samples, count, evidence->run_seconds);
   double forgiven_seconds = 0;
   for (int64_t i = 0; i < count; i++) forgiven_seconds += samples[i].own_seconds;
   evidence->mean = (float)(forgiven_seconds / (double)count);

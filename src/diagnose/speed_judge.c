@@ -168,7 +168,10 @@ static int count_far_better(const Fleet *fleet, double least_limit) {
 static double spell_in_windows(const Fleet *fleet, const Subject *subject, double share) {
   double excess[PACE_WINDOWS];
   for (int w = 0; w < PACE_WINDOWS; w++) excess[w] = window_of(subject, w) - fleet->window[w];
-  return quantile_of(excess, PACE_WINDOWS, 1 - share);
+
+  // The mildest of the worst windows, which together fill that share.
+  const double worst_windows = ceil(share * PACE_WINDOWS);
+  return quantile_of(excess, PACE_WINDOWS, 1 - (worst_windows - 1) / PACE_WINDOWS);
 }
 
 static double spell_limit_of(const Fleet *fleet, double least_ratio) {
@@ -286,12 +289,15 @@ static Unsteadiness unsteadiness_of(const Fleet *fleet) {
   if (share < SPELL_SHARE || !matters(typical, excess / slow_windows, share))
     return (Unsteadiness){0};
 
-  const bool unbroken = last - first + 1 == slow_windows;
+  // The forgiven blip may leave a gap, or hide an end.
+  static const double DENSE = 0.7;
+  enum { NEAR_AN_END = PACE_WINDOWS / 16 };
+  const bool unbroken = slow_windows >= DENSE * (last - first + 1);
   return (Unsteadiness){.slowdown = exp(excess / slow_windows),
                         .share = share,
                         .since_seconds = first * typical->run_seconds / PACE_WINDOWS,
-                        .at_start = unbroken && first == 0,
-                        .at_end = unbroken && last == PACE_WINDOWS - 1};
+                        .at_start = unbroken && first <= NEAR_AN_END,
+                        .at_end = unbroken && last >= PACE_WINDOWS - 1 - NEAR_AN_END};
 }
 
 static int fastest_first(const void *left, const void *right) {

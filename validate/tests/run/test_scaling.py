@@ -130,7 +130,7 @@ def named(result):
 
 
 def percent_slower(suspect):
-    return float(re.match(r"(\d+)% slower", suspect["text"])[1])
+    return float(re.search(r"(\d+)% slower", suspect["text"])[1])
 
 
 def test_a_healthy_fleet_on_a_tapered_tree_passes(simulator, tmp_path):

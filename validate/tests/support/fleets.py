@@ -86,7 +86,7 @@ def print_row(name, cells):
 
 
 def print_table():
-    fleets_of = {2: 1000, 4: 1000, 16: 1000, 64: 500, 1000: 100, 10_000: 50}
+    fleets_of = {2: 1000, 4: 1000, 16: 1000, 64: 500, 1000: 200, 10_000: 50}
     print_row("Right, in % of fleets of", [f"{nodes:,}" for nodes in fleets_of])
     print_row("Fleets", fleets_of.values())
 
@@ -94,7 +94,7 @@ def print_table():
         tallies = [judged(fleets, nodes, **case) for nodes, fleets in fleets_of.items()]
         print_row(name, [f"{100 * tally['right'] / tally['fleets']:.1f}" for tally in tallies])
 
-    print("80,000 coupled ranks:", judged(100, 80_000, **HEALTHY["Coupled, scatter 3%"]))
+    print("80,000 coupled ranks:", judged(50, 80_000, **HEALTHY["Coupled, scatter 3%"]))
     print("10,000 copies:", judged(5, 10_000))
 
 

@@ -47,11 +47,12 @@ static inline double normal(uint64_t *seed) {
 typedef struct {
   uint64_t seed;
   double drift;
-  int at; // in the trace
+  double delayed; // seconds, so far
+  int at;         // in the trace
 } NoiseState;
 
 static inline double next_noise(const MadeUpFleet *fleet, NoiseState *state) {
-  static const double JITTER = 0.02, DELAYS_PER_SECOND = 0.02, LONGEST_DELAY_SHARE = 0.03,
+  static const double JITTER = 0.02, DELAYS_PER_SECOND = 0.02, MOST_DELAYED_SHARE = 0.03,
                       MEMORY = 0.9;
   if (fleet->noise == NOISE_NONE) return 1;
   if (fleet->noise == NOISE_RECORDED) return fleet->trace[state->at++ % fleet->trace_length];
@@ -59,11 +60,15 @@ static inline double next_noise(const MadeUpFleet *fleet, NoiseState *state) {
   double factor = exp(JITTER * normal(&state->seed));
   if (fleet->noise == NOISE_NORMAL) return factor;
 
-  // By Pareto's law: a delay is over 0.05 s, one in 100 is over 0.5 s, and so on. It is bounded,
-  // since a node that loses a twentieth of its run is to be named.
-  const double longest = LONGEST_DELAY_SHARE * fleet->samples * fleet->sample_seconds;
-  if (uniform(&state->seed) < DELAYS_PER_SECOND * fleet->sample_seconds)
-    factor += fmin(0.05 / sqrt(uniform(&state->seed)), longest) / fleet->sample_seconds;
+  // By Pareto's law: a delay is over 0.05 s, one in 100 is over 0.5 s, and so on. Their sum is
+  // bounded, since a node that loses a twentieth of its run is to be named.
+  if (uniform(&state->seed) < DELAYS_PER_SECOND * fleet->sample_seconds) {
+    const double left =
+        MOST_DELAYED_SHARE * fleet->samples * fleet->sample_seconds - state->delayed;
+    const double delay = fmin(0.05 / sqrt(uniform(&state->seed)), left);
+    state->delayed += delay;
+    factor += delay / fleet->sample_seconds;
+  }
   if (fleet->noise == NOISE_HEAVY) return factor;
 
   state->drift = MEMORY * state->drift + sqrt(1 - MEMORY * MEMORY) * normal(&state->seed);
@@ -122,8 +127,8 @@ static inline SpeedEvidence make_node(const MadeUpFleet *fleet, int node, uint64
   noise.at = (int)(uniform(&noise.seed) * fleet->trace_length);
   const double phase = uniform(&noise.seed);
 
-  // A copy samples until its time is up. The ranks of a coupled run keep step, at a second a
-  // sample.
+  // A copy samples until its time is up, and the ranks of a coupled run keep step. Time is counted
+  // in healthy samples here.
   TimedSample *samples = NULL;
   int64_t count = 0;
   for (double now = 0; now < fleet->samples || count < LEAST_SAMPLES_TO_JUDGE; count++) {
