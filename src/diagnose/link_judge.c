@@ -32,7 +32,10 @@ static const double LATE_SHARE_OF_TWO = 0.12;
 // A share of fewer exchanges says too little.
 enum { LEAST_COUNTED = 40 };
 
-// The late exchanges of several trials.
+// The late exchanges of several trials.// A process that keeps losing its core can make a good link
+// look nearly this much slower.
+static const double BUSY_CORES_FACTOR = 2.5;
+
 typedef struct {
   int counted, late;
   int trials, late_trials;
@@ -131,12 +134,12 @@ static Lateness lateness_in_survey(const LinkSurvey *survey, int node) {
   return sum;
 }
 
-static bool was_too_busy(const LinkEvidence *node) {
+static bool was_too_busy(const LinkTrial *trials, int count) {
   int exchanges = 0;
   int counted = 0;
-  for (int t = 0; t < node->count; t++) {
-    exchanges += node->trials[t].exchanges;
-    counted += node->trials[t].counted;
+  for (int t = 0; t < count; t++) {
+    exchanges += trials[t].exchanges;
+    counted += trials[t].counted;
   }
   return 2 * counted < exchanges;
 }
@@ -211,7 +214,8 @@ static int find_candidates(Court *court, Candidate *candidates) {
   int count = 0;
   for (int i = 0; i < survey->count; i++) {
     if (is_accused(&court->verdicts[i])) continue;
-    if (was_too_busy(&survey->nodes[i])) court->verdicts[i].standing = LINK_TOO_BUSY;
+    if (was_too_busy(survey->nodes[i].trials, survey->nodes[i].count))
+      court->verdicts[i].standing = LINK_TOO_BUSY;
 
     const Lateness lateness = lateness_in_survey(survey, i);
     const double by_time = best_of(&survey->nodes[i]) / court->candidate_time;
@@ -332,8 +336,11 @@ static LinkVerdict try_candidate(const Court *court, int node) {
     if (round < LEAST_ROUNDS) continue;
 
     const double ratio = best / reference_seconds(&hearing);
-    if (!was_ever_quick && ratio > court->survey->slow_factor)
+    if (!was_ever_quick && ratio > court->survey->slow_factor) {
+      if (ratio < BUSY_CORES_FACTOR && was_too_busy(hearing.own, hearing.count))
+        return (LinkVerdict){.standing = LINK_TOO_BUSY, .peer = -1};
       return (LinkVerdict){.standing = LINK_SLOW, .figure = ratio, .peer = -1};
+    }
     if (is_late(court, &hearing, own))
       return (LinkVerdict){.standing = LINK_LATE, .figure = share_of(own), .peer = -1};
     if (is_punctual) return *so_far;

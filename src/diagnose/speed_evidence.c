@@ -7,13 +7,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-static double median_own_seconds(const TimedSample *samples, int64_t count) {
+static double own_seconds_at(const TimedSample *samples, int64_t count, double quantile) {
   double *seconds = ALLOCATE(double, count);
   for (int64_t i = 0; i < count; i++) seconds[i] = samples[i].own_seconds;
 
-  const double median = quantile_of(seconds, (int)count, 0.5);
+  const double found = quantile_of(seconds, (int)count, quantile);
   memory_release(seconds);
-  return median;
+  return found;
 }
 
 // The seconds that were lost in samples well above the median.
@@ -32,11 +32,16 @@ static void forgive_one_blip(TimedSample *samples, int64_t count, double run_sec
   for (int64_t i = 1; i < count; i++)
     if (samples[i].own_seconds > slowest->own_seconds) slowest = &samples[i];
 
-  const double median = median_own_seconds(samples, count);
+  // A blip stands alone, or nearly. One of several like samples, as in a slow start, stays as it
+  // is.
+  const double median = own_seconds_at(samples, count, 0.5);
+  const double third_slowest = own_seconds_at(samples, count, fmax(1 - 2.0 / (double)count, 0));
+  const double least = fmax(median, third_slowest);
+
   if (seconds_lost(samples, count, median) < LITTLE_SHARE * run_seconds)
-    slowest->own_seconds = median;
+    slowest->own_seconds = least;
   else
-    slowest->own_seconds = fmax(slowest->own_seconds - BLIP_SECONDS, median);
+    slowest->own_seconds = fmax(slowest->own_seconds - BLIP_SECONDS, least);
 }
 
 // A sample counts in each window by the share of it that fell there.

@@ -7,7 +7,7 @@ import pytest
 from combinations import VARIANTS
 from device_cases import QUICK, write_matrix
 from emulation import emulated, run_counted, run_emulated
-from harness import build, execute, run
+from harness import ROOT, build, execute, run
 from tool_harness import edited, judged
 
 
@@ -153,10 +153,14 @@ def test_profilers_are_on_only_in_the_timed_samples(backend):
 
 
 def test_a_slow_copy_is_named_with_its_devices():
-    """On the emulator's clock, the copy with fewer ranks is the slower one."""
-    arguments = f"-n 12 -per_node -ranks_per_copy 4 -device_map 0,0,1,1,2,3 {QUICK}"
-    done = run_emulated(arguments, ranks=6, device={"devices": 4, "clock": 1})
-    assert done.line("Slow node").endswith("DoFs/sec, device 0000:02:00.0, device 0000:03:00.0")
+    """The second copy's devices have the slower clock."""
+    pace = "EMULATED_CLOCK=$((100000 * (1 + OMPI_COMM_WORLD_RANK / 2)))"
+    options = "-backend cuda -n 8 -per_node -ranks_per_copy 2 -device_map 0,1,2,3 -roofline false"
+    command = [ROOT / "run/launch", 4, "bash", "-c", f'{pace} exec "$0" "$@"', emulated()]
+    printed = execute([*command, *options.split()], {"EMULATED_DEVICES": 4}).stdout
+
+    (line,) = [line for line in printed.splitlines() if line.startswith("Slow node")]
+    assert line.endswith("DoFs/sec, device 0000:02:00.0, device 0000:03:00.0")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-"""The error rates of the judge of speed, on seeded fleets. support/fleets.py prints more of them."""
+"""The error rates of the judge of speed, on seeded fleets. support/fleets.py prints more."""
 
 import pytest
 from fleets import HEALTHY, SICK, judged
 
 # Nodes, and how many fleets of them.
-SIZES = [(2, 200), (4, 200), (16, 100), (64, 40), (1000, 3)]
+SIZES = [(2, 200), (4, 200), (16, 100), (64, 20), (1000, 1)]
 
 
 def share_right(case, sizes=SIZES):

@@ -19,7 +19,7 @@ SET_UP_AND_WARM_UP = 3  # barriers before the first sample
     [(4, "-repeat 3"), (4, "-repeat 30 -matmult -its 2"), (3, "-per_node -ranks_per_copy 1")],
 )
 def test_a_rank_at_0_8_is_named_alone_and_a_healthy_one_never(ranks, options):
-    """Each rank's samples scatter by 2%. test_error_rates.py has the rates; this is the whole way."""
+    """Each rank's samples scatter by 2%. test_error_rates.py has the rates."""
     options = f"{PROBLEM} {options}"
     healthy = run_trials(20, 0, options, ranks, env=scripted(noise=0.02))
     sick = run_trials(20, 0, options, ranks, env=scripted(2, 1.25, noise=0.02, seed=1))

@@ -151,7 +151,8 @@ def test_a_rank_that_damages_what_it_sends_is_named_and_not_its_receivers():
 @pytest.mark.parametrize(("first", "count"), [(10, 80), (150, 40), (1, 0)])
 def test_wrong_products_are_found_though_the_last_is_right(first, count):
     program = build(target="unit/programs/wrong_products")
-    failure = succeeded(program, first, count, *"-n 48 -matmult -its 100 -repeat 2".split())
+    options = "-n 48 -matmult -its 100 -repeat 2"
+    failure = succeeded(program, first, count, *options.split())
     assert failure.startswith("a silent error in rank 0") if count else failure == ""
 
 

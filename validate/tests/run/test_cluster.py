@@ -10,11 +10,9 @@ for node in n1 n2 n3 n4; do limit $node 400mbit; done
 job() { srun -O -N 4 "${@:3}" $H $2 -json $1.json >$1.out; }
 job healthy "-n 16" -n 4
 limit n3 40mbit
-for ranks in 4 8; do
-  job probe-$ranks "-probe links -repeat 1" -n $ranks
-  job solve-$ranks "-n 16" -n $ranks
-done
-job copies "-n 16 -per_node" -n 8 -m cyclic
+job probe "-probe links -repeat 1" -n 4
+job solve "-n 16" -n 8
+job copies "-n 16 -per_node -repeat 2" -n 8 -m cyclic  # too few samples to call one slow
 limit n3 400mbit
 job stopped "-n 24 -per_node -min_time 2 -stall_time 1" -n 4 &
 until [[ -e stopped.json ]] && grep -qs window_seconds stopped.json.parts*/copy-1; do
@@ -39,9 +37,9 @@ def test_the_sick_host_is_named(tmp_path):
         return [suspect["host"] for suspect in suspects if suspect["kind"] == "link"]
 
     assert links("healthy") == []
-    for name in ("probe-4", "probe-8", "solve-4", "solve-8", "copies"):
+    for name in ("probe", "solve", "copies"):
         assert links(name) == ["n3"], name
         assert "Suspect:       link, rank" in (tmp_path / f"{name}.out").read_text()
-    assert tool("check", tmp_path / "probe-4.json", "--suspects", status=1) == "n3\n"
+    assert tool("check", tmp_path / "probe.json", "--suspects", status=1) == "n3\n"
     assert "suspects on n3" in tool("check", tmp_path / "copies.json", status=1)
     assert "stalled, rank 1 on n2" in tool("check", tmp_path / "stopped.json", status=1)

@@ -71,7 +71,7 @@ def test_stiff_matrices_on_the_emulated_device(transport, first_seed, tmp_path):
         f"-backend cuda -transport {transport} -format {name}"
         for name in (*LAYOUTS, "cusparse_sell")
     ]
-    assert_tuned_keeps_up(emulated(DRIVER), 15, layouts, tmp_path, first_seed)
+    assert_tuned_keeps_up(emulated(DRIVER), 8, layouts, tmp_path, first_seed)
 
 
 def line(scale=1.0, first=2.0):

@@ -45,8 +45,8 @@ SICK = {
     "The same in 7 spells, 200 samples": {**HALF_SPEED, "spells": 7, "samples": 200},
     "A fifth of the nodes so": {**HALF_SPEED, "spells": 7, "samples": 200, "sick": 0.2},
 }
-# The judge misses many of these, because a spell is no longer than a sample, or too short to tell from
-# a delay.
+# The judge misses many of these, because a spell is no longer than a sample, or too short to
+# tell from a delay.
 BEYOND_REACH = {
     "One at 0.5 for a tenth, in 3 spells": {**ACCEPTANCE, **HALF_SPEED, "spells": 3},
     "The same in 20 spells": {**ACCEPTANCE, **HALF_SPEED, "spells": 20},
