@@ -109,7 +109,8 @@ static inline double take_share(const MadeUpFleet *fleet, int rank, SpeedEvidenc
 // sample.
 static inline double seconds_for(const MadeUpFleet *fleet, int node, double now, double work,
                                  double phase) {
-  const int steps = node < fleet->sick ? 16 : 1;
+  const bool speed_changes = node < fleet->sick || fleet->event != EVENT_NONE;
+  const int steps = speed_changes ? 16 : 1;
   double seconds = 0;
   for (int step = 0; step < steps; step++)
     seconds += work / steps / speed_at(fleet, node, (now + seconds) / fleet->samples, phase);
