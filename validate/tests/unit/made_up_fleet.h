@@ -53,19 +53,20 @@ typedef struct {
 
 static inline double next_noise(const MadeUpFleet *fleet, NoiseState *state) {
   static const double JITTER = 0.02, DELAYS_PER_SECOND = 0.02, MOST_DELAYED_SHARE = 0.03,
-                      MEMORY = 0.9;
+                      LONGEST_DELAY = 10, MEMORY = 0.9;
   if (fleet->noise == NOISE_NONE) return 1;
   if (fleet->noise == NOISE_RECORDED) return fleet->trace[state->at++ % fleet->trace_length];
 
   double factor = exp(JITTER * normal(&state->seed));
   if (fleet->noise == NOISE_NORMAL) return factor;
 
-  // By Pareto's law: a delay is over 0.05 s, one in 100 is over 0.5 s, and so on. Their sum is
-  // bounded, since a node that loses a twentieth of its run is to be named.
+  // By Pareto's law: a delay is over 0.05 s, one in 100 is over 0.5 s, and so on. It is bounded by
+  // what `screen` calls a stall. So is their sum, since a node that loses a twentieth of its run is
+  // to be named.
   if (uniform(&state->seed) < DELAYS_PER_SECOND * fleet->sample_seconds) {
     const double left =
         MOST_DELAYED_SHARE * fleet->samples * fleet->sample_seconds - state->delayed;
-    const double delay = fmin(0.05 / sqrt(uniform(&state->seed)), left);
+    const double delay = fmin(0.05 / sqrt(uniform(&state->seed)), fmin(left, LONGEST_DELAY));
     state->delayed += delay;
     factor += delay / fleet->sample_seconds;
   }
