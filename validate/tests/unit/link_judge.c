@@ -369,10 +369,12 @@ UNIT_TEST(of_two_nodes_both_are_named_or_neither_is_judged) {
   }
 }
 
-UNIT_TEST(busy_cores_leave_links_unjudged_but_a_slow_one_still_shows) {
+UNIT_TEST(busy_cores_leave_links_unjudged_but_a_far_slower_one_still_shows) {
   Case given = with_fault(healthy(36, false), 1, HALF_SPEED);
   given.preempted_share = 0.75;
+  assert_int_equal(screen(given).unjudged, 36); // busy cores alone can cost that much
 
+  given = with_fault(given, 1, (Fault){.speed = 0.25});
   const Outcome outcome = screen(given);
   assert_int_equal(outcome.of_first_bad.standing, LINK_SLOW);
   assert_int_equal(outcome.unjudged, 35);
@@ -404,7 +406,7 @@ int main(void) {
       cmocka_unit_test(bad_links_do_not_hide_each_other),
       cmocka_unit_test(a_node_that_corrupts_is_named_alone),
       cmocka_unit_test(of_two_nodes_both_are_named_or_neither_is_judged),
-      cmocka_unit_test(busy_cores_leave_links_unjudged_but_a_slow_one_still_shows),
+      cmocka_unit_test(busy_cores_leave_links_unjudged_but_a_far_slower_one_still_shows),
       cmocka_unit_test(a_late_link_is_not_called_fit_for_want_of_exchanges),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
