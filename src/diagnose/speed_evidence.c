@@ -27,7 +27,7 @@ static double seconds_lost(const TimedSample *samples, int64_t count, double med
 
 // The slowest sample is forgiven wholly if the subject lost little in all, and otherwise by a blip.
 static void forgive_one_blip(TimedSample *samples, int64_t count, double run_seconds) {
-  static const double LITTLE_SHARE = 0.042;
+  static const double LITTLE_SHARE = 0.035;
   TimedSample *slowest = samples;
   for (int64_t i = 1; i < count; i++)
     if (samples[i].own_seconds > slowest->own_seconds) slowest = &samples[i];
