@@ -76,6 +76,7 @@ def reject_slow_majority(judgement: Judgement) -> None:
             continue
 
         slow = [copy for copy in like if copy["fom"] < LEAST_SHARE_OF_BEST * best]
+        judgement.blame(slow, "far below the best like copies")
         judgement.reject(
             f"the median copy has only {median / best:.0%} of the best like copies' FOM; "
             f"far below them: {names_of(result, slow)}"
@@ -97,6 +98,7 @@ def judge_spread(judgement: Judgement) -> None:
     foms = [copy["fom"] for copy in copies]
     bar = max(min(foms), (1 - allowed) * statistics.median_high(foms))
     slowest = [copy for copy in copies if copy["fom"] <= bar]
+    judgement.blame(slowest, "beyond the spread allowed")
     judgement.reject(
         f"the nodes spread over {spread:.1%} of their mean, more than {allowed:.1%}; "
         f"slowest: {names_of(result, slowest)}"

@@ -1,11 +1,12 @@
 """What is demanded of a result, and what was found in it."""
 
 import math
-from typing import Any, Callable, List, NamedTuple, Optional
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional
 
 from ..results.inputs import Input
 from ..results.option_table import SOLVE_STANDARD
 from ..results.result import Result
+from ..results.schema import Data
 
 # A figure that is worked out again may differ by this share: far more than doubles round by, and
 # far less than would be worth a forgery.
@@ -53,6 +54,7 @@ class Judgement:
         self.faults: List[str] = []
         self.confirmed: List[str] = []
         self.notes: List[str] = []
+        self.blamed: Dict[int, str] = {}  # why a copy is at fault, by its first rank
 
     def verdict(self) -> str:
         if self.result.mode == "dry_run":
@@ -81,6 +83,11 @@ class Judgement:
 
     def reject(self, fault: str) -> None:
         self.faults.append(fault)
+
+    def blame(self, copies: Iterable[Data], why: str) -> None:
+        """A fault names only the first few of its copies. This keeps them all, for the report."""
+        for copy in copies:
+            self.blamed.setdefault(copy.get("first_rank", 0), why)
 
     def require(self, holds: bool, fault: str) -> None:
         if not holds:

@@ -264,9 +264,10 @@ def judge_promise(judgement: Judgement, promised: float) -> None:
         f"the FOM is {fom:.4e} {judgement.need('fom.unit')}, {1 - fom / promised:.1%} below "
         f"the promised {promised:.4e}"
     )
-    slow = [result.name_of(copy) for copy, own in zip(copies, foms) if own < promised]
+    slow = [copy for copy, own in zip(copies, foms) if own < promised]
     if slow:
-        fault += f"; too slow: {listed(slow, MOST_HOSTS_NAMED)}"
+        judgement.blame(slow, "below the promised FOM")
+        fault += f"; too slow: {listed(list(map(result.name_of, slow)), MOST_HOSTS_NAMED)}"
     judgement.reject(fault)
 
 

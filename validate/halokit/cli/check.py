@@ -26,18 +26,8 @@ UNREADABLE = 2
 HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = Parser(__doc__)
-    parser.add_argument(
-        "results", nargs="+", type=Path, metavar="RESULT", help="a result file, or a folder of them"
-    )
-
-    parser.add_argument(
-        "--input",
-        metavar="NAME",
-        help="demand this named input or options file, or 'none' "
-        "(default: the named input that the run was started from)",
-    )
+def add_demands(parser: Parser) -> None:
+    """The options that replace an input's rules or add a contract's. The report takes them too."""
     parser.add_argument(
         "--tier", choices=("baseline", "tuned"), help="default: the --input's, or either"
     )
@@ -51,7 +41,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--min-time", type=number_in(0, 1e7), metavar="S", help="default: the input's, or 0"
     )
-    parser.add_argument("--min-nodes", type=count, metavar="N", help="default: the input's, or 1")
     add_percent(
         parser,
         "--max-spread",
@@ -65,6 +54,22 @@ def parse_arguments() -> argparse.Namespace:
         metavar="F",
         help="the promised FOM, in the result's unit, such as 2.5e9",
     )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = Parser(__doc__)
+    parser.add_argument(
+        "results", nargs="+", type=Path, metavar="RESULT", help="a result file, or a folder of them"
+    )
+
+    parser.add_argument(
+        "--input",
+        metavar="NAME",
+        help="demand this named input or options file, or 'none' "
+        "(default: the named input that the run was started from)",
+    )
+    parser.add_argument("--min-nodes", type=count, metavar="N", help="default: the input's, or 1")
+    add_demands(parser)
 
     parser.add_argument(
         "--suspects", action="store_true", help="print only their hosts, for sbatch --exclude"
