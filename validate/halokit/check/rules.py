@@ -271,6 +271,12 @@ def judge_promise(judgement: Judgement, promised: float) -> None:
     judgement.reject(fault)
 
 
+def hold_to_promise(judgement: Judgement, promised: Optional[float]) -> None:
+    """The FOM of a run that broke a rule means nothing, so it is not compared."""
+    if promised is not None and not judgement.faults:
+        judge_promise(judgement, promised)
+
+
 def judge_projected_fom(judgement: Judgement) -> None:
     """No machine moves a plan's bytes faster than its memory does."""
     result = judgement.result

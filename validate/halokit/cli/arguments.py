@@ -4,6 +4,7 @@ import argparse
 import datetime
 from typing import Callable, Optional, Tuple
 
+from ..check.judgement import Rules, rules_of
 from ..decide.submission import Terms
 from ..results import inputs
 from ..results.option_table import value_of
@@ -48,6 +49,50 @@ def count(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is less than 1")
     return int(text)
+
+
+def add_demands(parser: Parser) -> None:
+    """The options that replace an input's rules or add a contract's. The report takes them too."""
+    parser.add_argument(
+        "--tier", choices=("baseline", "tuned"), help="default: the --input's, or either"
+    )
+    parser.add_argument(
+        "--rtol",
+        type=number_in(0, 1),
+        default=Rules().rtol,
+        help="the loosest -ksp_rtol allowed without a named input (default 1e-5)",
+    )
+    parser.add_argument("--min-samples", type=count, metavar="N", help="default: the input's, or 3")
+    parser.add_argument(
+        "--min-time", type=number_in(0, 1e7), metavar="S", help="default: the input's, or 0"
+    )
+    add_percent(
+        parser,
+        "--max-spread",
+        limits=(0, 1e6),
+        default=None,
+        meaning="of the nodes' FOMs in a -per_node run (default: no limit)",
+    )
+    parser.add_argument(
+        "--min-fom",
+        type=number_in(0, 1e100),
+        metavar="F",
+        help="the promised FOM, in the result's unit, such as 2.5e9",
+    )
+
+
+def rules_from(arguments: argparse.Namespace, named: Optional[inputs.Input]) -> Rules:
+    """The input's rules, except where the command line gives others."""
+    of_input = rules_of(named)
+    return Rules(
+        input=named,
+        tier=arguments.tier or of_input.tier,
+        rtol=arguments.rtol,
+        samples=arguments.min_samples or of_input.samples,
+        seconds=of_input.seconds if arguments.min_time is None else arguments.min_time,
+        node_spread=arguments.max_spread,
+        nodes=arguments.min_nodes or of_input.nodes,
+    )
 
 
 def add_standard_options(parser: Parser) -> None:

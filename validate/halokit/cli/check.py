@@ -11,11 +11,11 @@ from typing import Dict, List, Optional, Tuple
 
 from .. import BadInput
 from ..base.console import counted, field, printable, say
-from ..check.judgement import Judgement, Rules, rules_of
-from ..check.rules import judge, judge_promise
+from ..check.judgement import Judgement, Rules
+from ..check.rules import hold_to_promise, judge
 from ..results import files, inputs
 from ..results.result import Result
-from .arguments import Parser, add_percent, count, number_in
+from .arguments import Parser, add_demands, count, rules_from
 
 # Exit statuses. That of several results is the greatest.
 PASSED = 0
@@ -24,36 +24,6 @@ UNREADABLE = 2
 
 # A name of this form is safe on a command line.
 HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
-
-
-def add_demands(parser: Parser) -> None:
-    """The options that replace an input's rules or add a contract's. The report takes them too."""
-    parser.add_argument(
-        "--tier", choices=("baseline", "tuned"), help="default: the --input's, or either"
-    )
-    parser.add_argument(
-        "--rtol",
-        type=number_in(0, 1),
-        default=Rules().rtol,
-        help="the loosest -ksp_rtol allowed without a named input (default 1e-5)",
-    )
-    parser.add_argument("--min-samples", type=count, metavar="N", help="default: the input's, or 3")
-    parser.add_argument(
-        "--min-time", type=number_in(0, 1e7), metavar="S", help="default: the input's, or 0"
-    )
-    add_percent(
-        parser,
-        "--max-spread",
-        limits=(0, 1e6),
-        default=None,
-        meaning="of the nodes' FOMs in a -per_node run (default: no limit)",
-    )
-    parser.add_argument(
-        "--min-fom",
-        type=number_in(0, 1e100),
-        metavar="F",
-        help="the promised FOM, in the result's unit, such as 2.5e9",
-    )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -80,24 +50,8 @@ def parse_arguments() -> argparse.Namespace:
 def rules_for(
     result: Result, demanded: Optional[inputs.Input], arguments: argparse.Namespace
 ) -> Rules:
-    """The input's rules, except where the command line gives others."""
     named = demanded if arguments.input else inputs.claimed_by(result)
-    of_input = rules_of(named)
-    return Rules(
-        input=named,
-        tier=arguments.tier or of_input.tier,
-        rtol=arguments.rtol,
-        samples=arguments.min_samples or of_input.samples,
-        seconds=of_input.seconds if arguments.min_time is None else arguments.min_time,
-        node_spread=arguments.max_spread,
-        nodes=arguments.min_nodes or of_input.nodes,
-    )
-
-
-def hold_to_promise(judgement: Judgement, promised: Optional[float]) -> None:
-    """The FOM of a run that broke a rule means nothing, so it is not compared."""
-    if promised is not None and not judgement.faults:
-        judge_promise(judgement, promised)
+    return rules_from(arguments, named)
 
 
 def show_copies_so_far(result: Result) -> None:
