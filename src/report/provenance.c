@@ -1,10 +1,12 @@
 // The result's `build` and `machine`: enough to tell what changed between two runs.
 #include "base/patterns.h"
+#include "base/text.h"
 #include "comm/comm.h"
 #include "machine/host.h"
 #include "report/build_info.h"
 #include "report/result_file.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -60,6 +62,43 @@ static void write_environment(Json *json, const char *host) {
   json_close(json);
 }
 
+// Where Slurm, Flux, PBS and LSF name the job. Within a batch job, Flux makes each launch a job of
+// its own, and the enclosing one is that which the site's records know.
+static const char *const JOB_ID_VARIABLES[] = {"SLURM_JOB_ID", "FLUX_ENCLOSING_ID", "FLUX_JOB_ID",
+                                               "PBS_JOBID", "LSB_JOBID"};
+
+static void write_job_id(Json *json) {
+  char id[64] = "";
+  for (int i = 0; i < COUNT_OF(JOB_ID_VARIABLES) && !id[0]; i++) {
+    const char *value = getenv(JOB_ID_VARIABLES[i]);
+    // After a dot, PBS gives the address of its server.
+    if (value) APPEND(id, "%.*s", (int)strcspn(value, "."), value);
+  }
+  json_string(json, "job_id", id[0] ? id : NULL);
+}
+
+// Lmod and Environment Modules both list them with colons between. One that was loaded by its path
+// is left out, as every path is.
+static void write_modules(Json *json) {
+  const char *rest = getenv("LOADEDMODULES");
+  if (!rest) {
+    json_null(json, "modules");
+    return;
+  }
+
+  json_array(json, "modules");
+  while (*rest) {
+    const int length = (int)strcspn(rest, ":");
+    char name[256];
+    snprintf(name, sizeof name, "%.*s", length, rest);
+    if (length > 0 && name[0] != '/') json_string(json, NULL, name);
+
+    rest += length;
+    rest += strspn(rest, ":");
+  }
+  json_close(json);
+}
+
 static void write_placements(Json *json, const Machine *machine) {
   json_array(json, "placement");
   for (int rank = 0; rank < comm_job()->size; rank++) {
@@ -110,6 +149,8 @@ static void write_machine(Json *json, const Machine *machine) {
   json_string(json, "device", machine->device.name[0] ? machine->device.name : NULL);
   json_integer(json, "nodes", machine->nodes);
   json_number(json, "node_memory_bytes", host_memory_total());
+  write_job_id(json);
+  write_modules(json);
   write_environment(json, machine->own.host);
   write_placements(json, machine);
   json_close(json);

@@ -35,6 +35,8 @@ def circumstances(run: Result) -> Dict[str, str]:
     facts.update(run.get("machine", {}))
     facts.update(facts.pop("environment", {}))
 
+    facts.pop("job_id", None)  # every run has its own
+
     placement = facts.pop("placement", [])
     facts["hosts"] = " ".join(run.hosts())
     facts["placement (node:cpus:device)"] = placement_in_words(placement)

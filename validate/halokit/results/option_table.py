@@ -109,7 +109,7 @@ OPTIONS: Dict[str, Option] = {
     "probe_its": Option(OTHER, int, None, (1, INT32_MAX)),
     "probe_time": Option(OTHER, float, 0.01, (1e-6, 3600)),
     **dict.fromkeys(("probe", "probe_sizes", "probe_buffers"), Option(OTHER, str)),
-    **dict.fromkeys(("label", "json", "options_file"), Option(OTHER, str)),
+    **dict.fromkeys(("label", "note", "json", "options_file"), Option(OTHER, str)),
     **dict.fromkeys(("roofline", "print_timing"), flag(OTHER, True)),
     **dict.fromkeys(("use_gpu_aware_mpi", "assume_gpu_aware_mpi", "measure_overlap"), flag(OTHER)),
     **dict.fromkeys(("log_view", "log_view_gpu_time", "log_view_blocking"), flag(OTHER)),

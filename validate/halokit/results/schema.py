@@ -76,7 +76,8 @@ SHAPE = {
     },
     "build": keys(str, "version commit source_hash frozen_hash compiler flags"),
     "machine": {
-        **keys(str, "mpi processor architecture kernel device"),
+        **keys(str, "mpi processor architecture kernel device job_id"),
+        "modules": [str],
         "nodes": int,
         "node_memory_bytes": float,
         "environment": {ANY_KEY: str},
