@@ -6,7 +6,6 @@ its nodes, and consistency.py whether its figures agree with each other.
 
 import collections
 import functools
-import math
 import statistics
 from typing import Any, Optional
 
@@ -28,8 +27,6 @@ CLASSIC_CG = {"ksp_type": "cg", "ksp_cg_single_reduction": False}
 LEAST_MEMORY_FILLED = 0.5
 # A run has collapsed if it spent most of its time under this share of its FOM.
 COLLAPSED_SHARE = 0.8
-# A projection's terms add up to its time within this share.
-TERMS_TOLERANCE = 1e-6
 
 
 def judge_choices(judgement: Judgement) -> None:
@@ -275,56 +272,3 @@ def hold_to_promise(judgement: Judgement, promised: Optional[float]) -> None:
     """The FOM of a run that broke a rule means nothing, so it is not compared."""
     if promised is not None and not judgement.faults:
         judge_promise(judgement, promised)
-
-
-def judge_projected_fom(judgement: Judgement) -> None:
-    """No machine moves a plan's bytes faster than its memory does."""
-    result = judgement.result
-    is_product = result.get("config.matmult")
-    tier = judgement.need("config.tier")
-    rows = judgement.need("problem.rows")
-    nonzeros = judgement.need("problem.nonzeros")
-    if (rows, nonzeros) != answers.size_of_grid(judgement):
-        judgement.reject("the plan's size is not its grid's")
-
-    step = costs.PRODUCT if is_product else costs.ITERATION[tier]
-    matrix_bytes = costs.least_bytes_per_nonzero(tier, judgement.need("plan.layout")) * nonzeros
-    least_bytes = matrix_bytes + step.vector_bytes.low * rows
-    step_bytes = max(judgement.need("plan.bytes_per_iteration"), least_bytes)
-
-    # The FOM is this work over the time of one step.
-    fom = judgement.need("projection.fom")
-    bandwidth = judgement.need("projection.gb_per_s_a_node")
-    if is_product:
-        work = costs.GIGAFLOPS_PER_NONZERO * nonzeros
-    else:
-        work = rows / judgement.need("config.fixed_its")
-
-    most = work * GIGA * bandwidth * result.nodes() / step_bytes
-    judgement.require(
-        fom <= most * (1 + ROUNDING),
-        f"the projected FOM is {fom:.4g}, but {bandwidth:.4g} GB/s a node allow at most {most:.4g}",
-    )
-
-    step_seconds = sum(result.get("projection.terms", {}).values())
-    if not math.isclose(step_seconds * fom, work, rel_tol=TERMS_TOLERANCE):
-        judgement.reject("the projected FOM is not that of its terms")
-    if not judgement.need("projection.low") <= fom <= judgement.need("projection.high"):
-        judgement.reject("the projected FOM lies outside its own interval")
-
-
-def judge_projection(result: Result, rules: Rules) -> Judgement:
-    """Holds a projection's plan to the input, as the run would be held."""
-    judgement = Judgement(result, rules)
-
-    named = rules.input
-    if named:
-        if named.fixed["mode"] != result.work():
-            judgement.reject(f"input {named.name} is no {result.work()}")
-        as_a_dry_run = named._replace(fixed={**named.fixed, "mode": "dry_run"})
-        judgement.rules = rules._replace(input=as_a_dry_run)
-
-    judgement.apply(judge_choices)
-    if not judgement.faults:
-        judgement.apply(judge_input, judge_node_count, judge_projected_fom)
-    return judgement

@@ -2,18 +2,24 @@
 
 import argparse
 import datetime
-from typing import Callable, Optional, Tuple
+import shlex
+from pathlib import Path
+from typing import Any, Callable, Optional, Sequence, Tuple
 
+from .. import BadInput
 from ..check.judgement import Rules, rules_of
-from ..decide.submission import Terms
+from ..decide.release import Release, release_in
+from ..decide.submission import RowName, Terms
 from ..results import inputs
-from ..results.option_table import value_of
+from ..results.files import folder_of
+from ..results.option_table import OPTIONS, value_of
 from ..stats.noise import Standard
 
 # Wide enough for any unit, while sums and ratios stay finite.
 MOST_WEIGHT = 1e6
 LEAST_PRICE = 1e-9
 MOST_PRICE = 1e18
+MOST_NODES = 10**8
 
 
 class Parser(argparse.ArgumentParser):
@@ -152,59 +158,115 @@ def price(text: str) -> Tuple[str, float]:
     return name.strip(), number_in(LEAST_PRICE, MOST_PRICE)(amount)
 
 
+def offered_nodes(text: str) -> Tuple[str, int]:
+    name, _, nodes = text.rpartition("=")
+    if not name or not nodes.strip().isdecimal() or not 1 <= int(nodes) <= MOST_NODES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not SYSTEM=N, for 1 to {MOST_NODES} nodes")
+    return name.strip(), int(nodes)
+
+
+def row_name(text: str) -> RowName:
+    name, _, tier = text.rpartition("/")
+    if not name or tier.strip().lower() not in OPTIONS["tier"].choices:
+        raise argparse.ArgumentTypeError(f"{text!r} is not INPUT/baseline or INPUT/tuned")
+    return name.strip(), tier.strip().lower()
+
+
 def seed(text: str) -> int:
     return int(value_of("coefficient_seed", text))
+
+
+class TermsFile(argparse.Action):
+    """Reads options from a file, as if they stood in its place on the command line."""
+
+    def __call__(self, parser: Any, namespace: Any, path: Any, option: Any = None) -> None:
+        try:
+            text = Path(path).read_text(encoding="utf-8-sig")
+            words = shlex.split(text, comments=True)
+        except ValueError as error:
+            raise BadInput(f"{path} is not a list of options in UTF-8: {error}") from error
+
+        file_parser = Parser(None)
+        file_parser.prog = f"{parser.prog} --terms {path}"
+        add_terms(file_parser)
+        file_parser.parse_args(words, namespace)
+
+
+def add_terms(parser: Parser) -> None:
+    add = parser.add_argument
+
+    def add_repeated(name: str, kind: Callable[[str], Any], form: str, meaning: str) -> None:
+        meaning += "; may be repeated"
+        add(name, action="append", default=[], type=kind, metavar=form, help=meaning)
+
+    add_repeated("--require", row_name, "INPUT/TIER", "a row to bid (default: the reference's)")
+    add_repeated(
+        "--weight", weight, "NAME=W", "of an input, a tier or INPUT/TIER in the mean (default 1)"
+    )
+    add_repeated(
+        "--input", str, "FILE", "your own input, for the runs started from a file of that name"
+    )
+    add("--seed", type=seed, metavar="S", help="demand jobs with -coefficient_seed S too")
+    add("--min-nodes", type=count, metavar="N", help="of a job (default: the input's, or 1)")
+    add(
+        "--max-scale",
+        type=number_in(1, 1e3),
+        default=Terms().most_scale,
+        metavar="F",
+        help="how many times better than measured a projection's hardware may be (default 4)",
+    )
+    add(
+        "--source",
+        type=Path,
+        metavar="FOLDER",
+        help="the unedited sources of the release named (default: these tools' own)",
+    )
+    add("--frozen-hash", metavar="HASH", help="of the release named (default: that of --source)")
+
+    add("--reference", metavar="SYSTEM", help="the system whose ratio is 1 (default: the first)")
+    add("--hold-to", metavar="SYSTEM", help="at delivery: the bid that the others must fulfil")
+    add_repeated("--nodes", offered_nodes, "SYSTEM=N", "on offer, to rank whole systems")
+    add_repeated("--price", price, "SYSTEM=P", "of a system, in any one unit")
+
+    add_standard_options(parser)
 
 
 def add_terms_options(parser: Parser) -> None:
     """The options that give the terms of a tender."""
     parser.add_argument(
-        "--reference", metavar="SYSTEM", help="the system whose ratio is 1 (default: the first)"
+        "--terms", action=TermsFile, metavar="FILE", help="holds any of the options below"
     )
-    parser.add_argument(
-        "--weight",
-        action="append",
-        default=[],
-        type=weight,
-        metavar="NAME=W",
-        help="of an input, a tier or INPUT/TIER in the overall mean (default 1); may be repeated",
-    )
-    parser.add_argument(
-        "--price",
-        action="append",
-        default=[],
-        type=price,
-        metavar="SYSTEM=P",
-        help="of a system, in any one unit; may be repeated",
-    )
-
-    parser.add_argument("--min-nodes", type=count, metavar="N", help="default: the input's, or 1")
-    parser.add_argument(
-        "--frozen-hash", metavar="HASH", help="of the release named (default: these tools' own)"
-    )
-    parser.add_argument(
-        "--seed", type=seed, metavar="S", help="demand jobs with -coefficient_seed S too"
-    )
-    parser.add_argument(
-        "--input",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="your own input, for the runs started from a file of that name; may be repeated",
-    )
-
-    add_standard_options(parser)
+    add_terms(parser)
 
 
-def terms_from(arguments: argparse.Namespace) -> Terms:
-    own_inputs = [inputs.load(name) for name in arguments.input]
+def release_from(folder: Optional[Path]) -> Optional[Release]:
+    if folder is None:
+        return None
+
+    release = release_in(folder)
+    if not release:
+        raise BadInput(f"--source: {folder} holds no sources of halocg; 'make release' fails there")
+    return release
+
+
+def terms_from(arguments: argparse.Namespace, given: Sequence[Path]) -> Terms:
+    """`given` are the folders or files of the bids."""
+    if arguments.hold_to and arguments.reference not in (None, arguments.hold_to):
+        raise BadInput("--hold-to makes its system the reference, so leave out --reference")
+
     return Terms(
-        reference=arguments.reference,
+        reference=arguments.hold_to or arguments.reference,
+        required=arguments.require,
         weights=arguments.weight,
         seed=arguments.seed,
-        inputs=own_inputs,
+        inputs=[inputs.load(name) for name in arguments.input],
         standard=standard_from(arguments),
         prices=arguments.price,
-        nodes=arguments.min_nodes,
+        offered_nodes=arguments.nodes,
+        least_nodes=arguments.min_nodes,
+        most_scale=arguments.max_scale,
+        release=release_from(arguments.source),
         frozen_hash=arguments.frozen_hash,
+        is_delivery=bool(arguments.hold_to),
+        folders=list(dict.fromkeys(map(folder_of, given))),
     )

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Tuple
 
 from ..base import outputs
-from ..base.console import counted, field, say, say_table
+from ..base.console import counted, field, listed, say, say_table
 from ..check.rules import flaw_in
 from ..decide.network import Scales
 from ..decide.projection import Projection, project
 from ..results.files import load, systems_of
 from ..results.grouping import without_copies
-from ..results.result import Result, Runs
+from ..results.result import Result
 from .arguments import Parser, number_in
 
 TESTED = (
@@ -28,7 +28,8 @@ def scale(text: str) -> Tuple[str, float]:
     """Reads NAME=FACTOR."""
     name, _, factor = text.partition("=")
     if name.strip() not in Scales._fields or not factor:
-        raise argparse.ArgumentTypeError(f"{text!r} is not bandwidth=F, latency=F or network=F")
+        forms = listed([f"{known}=F" for known in Scales._fields])
+        raise argparse.ArgumentTypeError(f"{text!r} is none of {forms}")
     return name.strip(), number_in(1e-3, 1e3)(factor)
 
 
@@ -42,22 +43,20 @@ def parse_arguments() -> argparse.Namespace:
         type=scale,
         action="append",
         default=[],
-        metavar="bandwidth|latency|network=F",
-        help="multiplies the memory's bandwidth, or the network's latency or bandwidth",
+        metavar="NAME=F",
+        help="multiplies the memory's bandwidth or capacity, the network's latency, "
+        "or the bandwidth of the network; NAME is bandwidth, capacity, latency or network",
     )
     add("--cache", type=number_in(0, 1e7), metavar="MB", help="a node's (default: as measured)")
     add("--json", type=Path, metavar="FILE", help="write the projection, for score")
     return parser.parse_args()
 
 
-def as_json(plan: Result, measured: Runs, scales: Scales, found: Projection) -> str:
+def as_json(plan: Result, scales: Scales, found: Projection) -> str:
     """The plan's own result, with the measured machine and the projection put in."""
-    machine = {key: measured[0].get("machine." + key) for key in ("processor", "device", "mpi")}
-    projection = {
-        **found._asdict(),
-        "scales": scales._asdict(),
-        "measured": [str(run.path) for run in measured],
-    }
+    machine = {key: found.runs[0].get("machine." + key) for key in ("processor", "device", "mpi")}
+    projection = {**found._asdict(), "scales": scales._asdict()}
+    projection["measured"] = [str(run.path) for run in projection.pop("runs")]
     return json.dumps({**plan.data, "machine": machine, "projection": projection}, indent=1) + "\n"
 
 
@@ -73,6 +72,7 @@ def show(plan: Result, found: Projection) -> None:
     say_table([["Term", "A step", "Share", "From"], *rows], "  ")
 
     field("Assumed", *found.assumptions)
+    field("Warning", *found.warnings)
     field("Note", TESTED)
     say(f"Projected FOM: {found.fom:.4e} ({found.low:.4e} to {found.high:.4e}) {found.unit}")
 
@@ -98,6 +98,6 @@ def main() -> int:
 
     found = project(measured, plan, scales, cache_bytes)
     if arguments.json:
-        outputs.write_whole(arguments.json, as_json(plan, measured, scales, found))
+        outputs.write_whole(arguments.json, as_json(plan, scales, found))
     show(plan, found)
     return 0

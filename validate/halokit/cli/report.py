@@ -65,7 +65,7 @@ def page_of(title: str, analysis: Analysis, charts: bool) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    terms = terms_from(arguments)
+    terms = terms_from(arguments, arguments.results)
 
     if arguments.output.is_dir():
         arguments.output /= PAGE

@@ -1,25 +1,21 @@
 """Ranks systems by the median FOM of their jobs, and holds each submission to the run rules.
 
 A system is its -label, or else the name of the folder given.
-Exit status: 0 the rules are kept, 1 a submission breaks one, 2 unreadable, 3 the seeded jobs
-that --seed demands are too noisy to judge.
+A vendor gives the buyer's --terms and one folder, to learn whether it would be ranked.
+Exit status: 0 the rules are kept, 1 a submission breaks one or is missing, 2 unreadable, 3 the
+seeded jobs that --seed demands are too noisy to judge.
 """
 
 import argparse
 from pathlib import Path
 
 from ..base import outputs
-from ..base.console import counted, field, say, say_table
+from ..base.console import field, say, say_table
 from ..decide.bid_inputs import refuse_shared_labels
 from ..decide.bids import Scores, scores_of
 from ..report import spreadsheet, tables
 from ..results.files import by_folder_given, load, systems_of
 from .arguments import Parser, add_terms_options, terms_from
-
-# Exit statuses.
-RULES_KEPT = 0
-RULES_BROKEN = 1
-UNSETTLED = 3
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,27 +27,18 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def show(scores: Scores) -> None:
-    say_table(tables.submissions_table(scores))
-    say()
-    say_table(tables.standings_table(scores))
-    say()
+    for table in (tables.submissions_table, tables.promises_table, tables.standings_table):
+        if table(scores):
+            say_table(table(scores))
+            say()
+
     for label, remark in tables.remarks_of(scores):
         field(label, remark)
 
-
-def conclude(scores: Scores) -> int:
-    """Prints the last line, and returns the exit status."""
-    total = counted(len(scores.submissions), "submission")
-    broken = [row for row in scores.submissions if row.faults]
-    if broken:
-        field("Score", f"RULES BROKEN (by {len(broken)} of {total})")
-        return RULES_BROKEN
-    if scores.unsettled():
-        field("Score", f"UNSETTLED ({len(scores.unsettled())} of {total})")
-        return UNSETTLED
-
-    field("Score", f"RULES KEPT ({total})")
-    return RULES_KEPT
+    field("Ranked", ", ".join(own.system for own in scores.standings if own.place) or "none")
+    for own in scores.standings:
+        if not own.place:
+            field("Not ranked", f"{own.system}: {own.obstacle}")
 
 
 def main() -> int:
@@ -61,9 +48,11 @@ def main() -> int:
 
     runs = [load(path, system) for path, system in files.items()]
     refuse_shared_labels(by_folder_given(arguments.folders, runs))
-    scores = scores_of(runs, terms_from(arguments))
+    scores = scores_of(runs, terms_from(arguments, arguments.folders))
 
     if arguments.csv:
         outputs.write_whole(arguments.csv, spreadsheet.scores_as_csv(scores))
     show(scores)
-    return conclude(scores)
+    status, words = scores.outcome()
+    field("Score", words)
+    return status

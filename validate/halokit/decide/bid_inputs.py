@@ -18,10 +18,14 @@ def stem_of(run: Result) -> str:
 
 
 def input_of(run: Result, terms: Terms) -> Optional[Input]:
-    """The buyer's own input of that name, or else the one of halocg's that the run claims."""
+    """The buyer's own input of that name, or the one of halocg's that is required or claimed."""
     for own in terms.inputs:
         if own.name == stem_of(run):
             return own
+
+    is_required = any(name == stem_of(run) for name, _ in terms.required)
+    if is_required and stem_of(run) in inputs.names():
+        return inputs.load(stem_of(run))._replace(tier=None)
     return inputs.claimed_by(run)
 
 

@@ -1,18 +1,31 @@
 """Turns results into submissions, one for each system, input and tier, and ranks the systems."""
 
 import math
+import statistics
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from .. import BadInput, command_name
-from ..base.console import listed
+from ..base.console import counted, listed
+from ..check.rules import sustained_fom
 from ..results.grouping import grouped
 from ..results.inputs import Input
 from ..results.result import Result, Runs
+from ..stats.noise import Standard
 from .bid_inputs import by_input, common_input
-from .ranking import Standing, combined, margin_between, placed
-from .submission import Submission, Terms
+from .evidence import judge_evidence
+from .ranking import Standing, combined, margin_between, placed, priced
+from .submission import RowName, Submission, Terms, by_problem, job_of
 
 MOST_SYSTEMS_NAMED = 20
+
+# Exit statuses.
+RULES_KEPT = 0
+RULES_BROKEN = 1
+UNSETTLED = 3
+
+Groups = Dict[str, Runs]  # by the name of their input
+Inputs = Dict[str, Optional[Input]]
+Weights = Dict[RowName, float]  # of the rows that count
 
 
 class Scores(NamedTuple):
@@ -23,6 +36,9 @@ class Scores(NamedTuple):
     standings: List[Standing]  # best first
     notes: List[str]
     terms: Terms
+    weights: Weights
+    missing: List[str]  # the submissions that were demanded, and not handed in
+    standard: Standard  # of the intervals and the places
 
     def unsettled(self) -> List[Submission]:
         """Those that may not be ranked yet."""
@@ -30,69 +46,112 @@ class Scores(NamedTuple):
             return []
         return [row for row in self.submissions if row.unsettled()]
 
+    def outcome(self) -> Tuple[int, str]:
+        """The exit status, and its words."""
+        total = counted(len(self.submissions) + len(self.missing), "submission")
+        broken = len([row for row in self.submissions if row.faults]) + len(self.missing)
+        if broken:
+            return RULES_BROKEN, f"RULES BROKEN (by {broken} of {total})"
+        if self.unsettled():
+            return UNSETTLED, f"UNSETTLED ({len(self.unsettled())} of {total})"
+        return RULES_KEPT, f"RULES KEPT ({total})"
+
 
 def is_bid(run: Result) -> bool:
     return run.work() in ("solve", "matmult")
 
 
-def names_of(row: Submission) -> Tuple[str, ...]:
-    """The names by which --weight can refer to a row. They are the same for every system."""
-    return row.input, row.tier, f"{row.input}/{row.tier}"
+def names_of(row: RowName) -> Tuple[str, ...]:
+    """The names by which --weight can refer to a row."""
+    return (*row, "/".join(row))
 
 
-def weight_of(row: Submission, terms: Terms) -> float:
-    weight = 1.0
+def weights_of(rows: Sequence[RowName], terms: Terms, reference: str) -> Weights:
+    """Weights that apply to the same row multiply."""
+    weights = dict.fromkeys(rows, 1.0)
     for name, factor in dict(terms.weights).items():
-        if name in names_of(row):
-            weight *= factor
-    return weight
+        meant = [row for row in weights if name in names_of(row)]
+        if not meant:
+            owner = "--require" if terms.required else reference
+            raise BadInput(f"--weight: {owner} has no input or tier {name!r}")
+        for row in meant:
+            weights[row] *= factor
+
+    if not any(weights.values()):
+        raise BadInput("--weight: every weight is zero")
+    return {row: weight for row, weight in weights.items() if weight}
 
 
-def obstacle_to_ranking(own: List[Submission], terms: Terms) -> str:
+def jobs_behind(row: Submission) -> Sequence[Submission]:
+    """The row itself, or the measured jobs that its projection rests on."""
+    if not row.projection:
+        return [row]
+    return row.basis.measured if row.basis else []
+
+
+def obstacle_to_ranking(own: List[Submission], weights: Weights, terms: Terms) -> str:
+    obstacles = []
     if any(row.faults for row in own):
-        return "breaks a rule"
-    if terms.seed is not None and any(row.unsettled() for row in own):
-        return "its seeded jobs are too noisy to judge"
-    return ""
+        obstacles.append("breaks a rule")
+    elif terms.seed is not None and any(row.unsettled() for row in own):
+        obstacles.append("its seeded jobs are too noisy to judge")
+
+    with_ratio = [row.row_name() for row in own if row.ratio]
+    lacking = ["/".join(name) for name in weights if name not in with_ratio]
+    if lacking:
+        obstacles.append(f"no ratio for {listed(lacking)}")
+    return "; ".join(obstacles)
 
 
-def standing_of(own: List[Submission], reference: List[Submission], terms: Terms) -> Standing:
-    """The mean is over all the reference's rows, so that nobody gains by leaving one out."""
-    system = own[0].system
-    own_rows = {names_of(row): row for row in own}
-    ratios = {names_of(row): row.ratio for row in own if row.ratio}
-    weighed = [(weight_of(base, terms), base) for base in reference if weight_of(base, terms)]
+def unscaled_share(row: Submission) -> float:
+    """What is left of its FOM if its hardware is no better than was measured."""
+    fom = row.fom()
+    return row.basis.unscaled_fom / fom if row.basis and fom else 1
 
-    missing = [f"{base.input}/{base.tier}" for _, base in weighed if names_of(base) not in ratios]
-    if missing:
-        obstacle = f"no ratio for {listed(missing)}"
-        if any(row.faults for row in own):
-            obstacle = f"breaks a rule; {obstacle}"
-        return Standing(system, None, obstacle)
 
-    total = math.fsum(weight for weight, _ in weighed)
-    logs = [weight * math.log(ratios[names_of(base)]) for weight, base in weighed]
-    overall = math.exp(math.fsum(logs) / total)
+def standing_of(system: str, scores: Scores) -> Standing:
+    """The mean is over all the tender's rows, so that nobody gains by leaving one out."""
+    terms = scores.terms
+    own = [row for row in scores.submissions if row.system == system]
+    standing = Standing(
+        system=system,
+        overall=None,
+        obstacle=obstacle_to_ranking(own, scores.weights, terms),
+        projected=any(row.projection for row in own),
+        nodes=dict(terms.offered_nodes).get(system),
+        price=dict(terms.prices).get(system),
+    )
 
-    shares = [(weight / total, base) for weight, base in weighed]
-    level = combined([(share, own_rows[names_of(base)].level()) for share, base in shares])
-    margin: float = 0
-    if system != reference[0].system:
-        base_level = combined([(share, base.level()) for share, base in shares])
-        margin = margin_between(level, base_level, terms.standard)
+    rows = {row.row_name(): row for row in own if row.ratio}
+    if not all(name in rows for name in scores.weights):
+        return standing
 
-    obstacle = obstacle_to_ranking(own, terms)
-    projected = any(row.projection for row in own)
-    return Standing(system, overall, obstacle, level, margin, projected=projected)
+    total = math.fsum(scores.weights.values())
+    shares = [(weight / total, name) for name, weight in scores.weights.items()]
+    bases = {row.row_name(): row for row in scores.submissions if row.system == scores.reference}
+    level = combined([(share, rows[name].level()) for share, name in shares])
+    base_level = combined([(share, bases[name].level()) for share, name in shares])
+
+    overall = math.exp(level.centre - base_level.centre)
+    standing = standing._replace(overall=overall, level=level)
+    if system != scores.reference:
+        standing = standing._replace(margin=margin_between(level, base_level, scores.standard))
+    if any(row.basis and row.basis.scales for row in own):
+        logs = [share * math.log(unscaled_share(rows[name])) for share, name in shares]
+        standing = standing._replace(unscaled=overall * math.exp(math.fsum(logs)))
+    return standing
 
 
 def notes_on(rows: List[Submission], terms: Terms) -> List[str]:
     """What the buyer should know of the submissions taken together."""
     notes = []
-    untested = [row.system for row in rows if not row.seeding and not row.projection]
+    untested = [row.system for row in rows if not all(job.seeding for job in jobs_behind(row))]
     names = listed(list(dict.fromkeys(untested)))
     if names and terms.seed is None:
         notes.append(f"the rule on coefficients is untested for {names}; see --seed")
+
+    if terms.prices and not terms.offered_nodes:
+        notes.append("each price is set against the speed of one job; see --nodes")
 
     jobs = [run for row in rows for run in row.jobs]
     meters = sorted({run.power_source() for run in jobs if run.watts()})
@@ -113,10 +172,32 @@ def judge_ownership(rows: List[Submission]) -> None:
     """A job that repeats the measurements of an earlier system's job is a fault."""
     originals: Dict[str, Result] = {}
     for row in rows:
-        for run in (*row.jobs, *row.seeded):
+        runs = [run for job in jobs_behind(row) for run in (*job.jobs, *job.seeded)]
+        for run in runs:
             first = originals.setdefault(run.measurements(), run)
             if first.system != run.system:
                 row.faults.append(f"{run.path} is a copy of {first.path}, of {first.system}")
+
+
+def judge_delivery(row: Submission, bid: Submission) -> None:
+    """The median job must keep the bid's FOM, and a job that collapsed counts with what it kept."""
+    promised = bid.throughput()
+    if row.projection:
+        row.faults.append("a delivery must be measured, not projected")
+    if not row.jobs or not promised:
+        return
+
+    nodes, bid_nodes = row.jobs[0].nodes(), bid.example.nodes()
+    if nodes > bid_nodes and not row.terms.offered_nodes:
+        row.faults.append(f"its job takes {nodes} nodes, and the bid's {bid_nodes}; see --nodes")
+
+    foms = [sustained_fom(run.get("fom.value"), run.get("timeline")) for run in row.jobs]
+    shortfall = 1 - row.copies * statistics.median(foms) / promised
+    allowed = row.terms.standard.threshold
+    if shortfall > allowed:
+        row.faults.append(
+            f"it is {shortfall:.1%} below the bid of {bid.system}, and may be {allowed:.1%} below"
+        )
 
 
 def bidders_in(results: Sequence[Result]) -> List[str]:
@@ -132,43 +213,86 @@ def bidders_in(results: Sequence[Result]) -> List[str]:
     return systems
 
 
-def check_names(terms: Terms, systems: List[str], inputs: Dict[str, Optional[Input]]) -> None:
+def check_names(terms: Terms, systems: List[str], inputs: Inputs) -> None:
     """Refuses terms that name a system or an input which is not among the bids."""
     known = listed(systems, MOST_SYSTEMS_NAMED)
     if terms.reference is not None and terms.reference not in systems:
         raise BadInput(f"there is no system {terms.reference!r}, only {known}")
+    if terms.is_delivery and len(systems) < 2:
+        raise BadInput("--hold-to: give the delivered machine's runs too, under another label")
 
+    required = [name for name, _ in terms.required]
     for own in terms.inputs:
-        if own not in inputs.values():
+        if own not in inputs.values() and own.name not in required:
             raise BadInput(f"--input: no run was started from an options file named {own.name}")
 
-    for system, _ in terms.prices:
-        if system not in systems:
-            raise BadInput(f"--price: there is no system {system!r}, only {known}")
+    for option, figures in (("--price", terms.prices), ("--nodes", terms.offered_nodes)):
+        for system, _ in figures:
+            if system not in systems:
+                raise BadInput(f"{option}: there is no system {system!r}, only {known}")
+
+    without_nodes = [system for system in systems if system not in dict(terms.offered_nodes)]
+    if terms.offered_nodes and without_nodes:
+        raise BadInput(f"--nodes is for all systems or none; add it for {listed(without_nodes)}")
 
 
-def check_weights(terms: Terms, reference: str, bases: List[Submission]) -> None:
-    for name, _ in terms.weights:
-        if not any(name in names_of(base) for base in bases):
-            raise BadInput(f"--weight: {reference} has no input or tier {name!r}")
-
-    if not any(weight_of(base, terms) for base in bases):
-        raise BadInput("--weight: every weight is zero")
-
-
-def submissions_of(
-    groups: Dict[str, Runs], inputs: Dict[str, Optional[Input]], terms: Terms
-) -> List[Submission]:
+def submissions_of(groups: Groups, inputs: Inputs, terms: Terms) -> List[Submission]:
     # --min-nodes replaces an input's own count, and holds all rows if no input has one.
     with_count = [name for name, named in inputs.items() if named and named.nodes > 1]
     held_to_count = with_count or list(groups)
 
     rows = []
     for name, group in groups.items():
-        own_terms = terms if name in held_to_count else terms._replace(nodes=None)
+        own_terms = terms if name in held_to_count else terms._replace(least_nodes=None)
         for runs in grouped(group, lambda run: (run.system, run.get("config.tier"))).values():
             rows.append(Submission(name, inputs[name], runs, own_terms))
     return rows
+
+
+def measured_jobs(
+    system: str, groups: Groups, inputs: Inputs, terms: Terms
+) -> Dict[Submission, Runs]:
+    """Each job that could support a projection, with its runs. It may be of any node count."""
+    jobs = {}
+    for name, group in groups.items():
+        own = [run for run in group if run.system == system and run.mode != "dry_run"]
+        for of_problem in by_problem(own).values():
+            for runs in grouped(of_problem, job_of).values():
+                jobs[Submission(name, inputs[name], runs, terms._replace(least_nodes=1))] = runs
+    return jobs
+
+
+def judge_projections(
+    rows: List[Submission], groups: Groups, inputs: Inputs, probes: Runs, terms: Terms
+) -> None:
+    projected = [(row, row.projection) for row in rows if row.projection]
+    for system, claims in grouped(projected, lambda pair: pair[0].system).items():
+        jobs = measured_jobs(system, groups, inputs, terms)
+        for row, claim in claims:
+            judge_evidence(row, claim, jobs, [run for run in probes if run.system == system])
+
+
+def rows_of_tender(rows: List[Submission], terms: Terms) -> Tuple[List[Submission], List[str]]:
+    """Those to be scored, and notes on the others. Some jobs only support a projection."""
+    bases = [row.basis for row in rows if row.basis]
+    support = {job.name() for basis in bases for job in basis.measured}
+    offers = [row for row in rows if row.projection or row.name() not in support]
+
+    wanted = terms.required or [row.row_name() for row in offers]
+    scored = [row for row in rows if row.row_name() in wanted]
+    if not scored:
+        found = listed(list(dict.fromkeys("/".join(row.row_name()) for row in rows)))
+        demanded = listed(["/".join(name) for name in wanted])
+        raise BadInput(f"--require: no run is of {demanded}; there are only {found}")
+
+    unasked = [row for row in offers if row not in scored]
+    return scored, [f"{row.name()} is not required, and not scored" for row in unasked]
+
+
+def missing_rows(systems: List[str], rows: List[Submission], weights: Weights) -> List[str]:
+    handed_in = {row.name() for row in rows}
+    demanded = [f"{system}, {name}, {tier}" for system in systems for name, tier in weights]
+    return [name for name in demanded if name not in handed_in]
 
 
 def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
@@ -179,22 +303,37 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
     check_names(terms, systems, inputs)
 
     rows = submissions_of(groups, inputs, terms)
-    order = list(groups)
-    rows.sort(key=lambda row: (order.index(row.input), row.tier, systems.index(row.system)))
+    judge_projections(rows, groups, inputs, [run for run in results if run.mode == "probe"], terms)
+    rows, notes = rows_of_tender(rows, terms)
+
+    rows.sort(key=lambda row: systems.index(row.system))
     judge_ownership(rows)
+    order = list(groups)
+    rows.sort(key=lambda row: (order.index(row.input), row.tier))
 
+    for system, nodes in dict(terms.offered_nodes).items():
+        for row in rows:
+            if row.system == system:
+                row.fill(nodes)
+
+    # Each system meets every rival, so its risk of being put below an equal is shared among them.
+    standard = terms.standard.among(len(systems) - 1)
     reference = systems[0] if terms.reference is None else terms.reference
-    bases = {names_of(row): row for row in rows if row.system == reference}
-    check_weights(terms, reference, list(bases.values()))
+    bases = {row.row_name(): row for row in rows if row.system == reference}
     for row in rows:
-        if names_of(row) in bases:
-            row.measure_against(bases[names_of(row)])
+        base = bases.get(row.row_name())
+        if base:
+            row.measure_against(base, standard)
+            if terms.is_delivery and row is not base:
+                judge_delivery(row, base)
 
-    standings = []
-    for system in systems:
-        own = [row for row in rows if row.system == system]
-        standings.append(standing_of(own, list(bases.values()), terms))
+    weights = weights_of(terms.required or list(bases), terms, reference)
+    missing = missing_rows(systems, rows, weights) if terms.required or terms.is_delivery else []
 
-    notes = [f"no input's rules hold {name}; see --input" for name in groups if not inputs[name]]
+    for name in dict.fromkeys(row.input for row in rows if not inputs[row.input]):
+        notes.append(f"no input's rules hold {name}; see --input")
     notes += notes_on(rows, terms)
-    return Scores(reference, rows, placed(standings, terms.standard), notes, terms)
+
+    scores = Scores(reference, rows, [], notes, terms, weights, missing, standard)
+    standings = placed([standing_of(system, scores) for system in systems], standard)
+    return scores._replace(standings=priced(standings, reference, standard))

@@ -21,6 +21,10 @@ class Scales(NamedTuple):
     bandwidth: float = 1
     latency: float = 1
     network: float = 1
+    capacity: float = 1  # of a node's memory
+
+    def changed(self) -> Dict[str, float]:
+        return {name: factor for name, factor in self._asdict().items() if factor != 1}
 
 
 AS_MEASURED = Scales()

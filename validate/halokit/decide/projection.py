@@ -14,7 +14,8 @@ from ..results.grouping import grouped
 from ..results.result import Result, Runs
 from ..stats.noise import mean, quantile
 from .lines import DISTINCT_SIZES, Line, fitted, medians, through_origin
-from .network import AS_MEASURED, HALO, REDUCTIONS, Network, Scales, rounds_of
+from .network import HALO, REDUCTIONS, Network, Scales, rounds_of
+from .submission import warnings_in
 from .workload import BYTES_PER_VALUE, START_VECTORS, Workload, need, workload_of
 
 MEMORY = "Memory traffic"
@@ -37,10 +38,16 @@ MOST_FIXED_COST = 0.1
 # halocg warns of a problem whose matrix and vectors take less than so many times the cache.
 LEAST_CACHES = 2
 SOLVER_VECTORS = 5
+# A size that is advised has this many times the least bytes, for a grid's edges and for rounding.
+SPARE_SIZE = 1.2
+# Results do not record a device's memory. No node's devices have this many times its own.
+MOST_DEVICE_MEMORY = 2
+# A dry run's warnings that its job could not run.
+CANNOT_RUN = ("this run does not fit", "this run needs more ranks")
 
 
 class Projection(NamedTuple):
-    """Its fields are the keys of `projection` in the file that score reads."""
+    """Its fields but `runs` are the keys of `projection` in the file that score reads."""
 
     fom: float
     low: float
@@ -50,6 +57,9 @@ class Projection(NamedTuple):
     explanations: Dict[str, str]
     gb_per_s_a_node: float
     assumptions: List[str]
+    warnings: List[str]
+    cache_bytes: float  # of a node
+    runs: Runs  # the solves and probes that it rests on
 
 
 class Filling(NamedTuple):
@@ -79,25 +89,67 @@ def filling_of(run: Result) -> Filling:
     return Filling(run.get("config.backend"), ranks, int(run.get("config.threads", 1)))
 
 
-def cache_per_node(runs: Runs, given: Optional[float]) -> float:
-    if given is not None:
-        return float(given)
-
+def recorded_cache(runs: Runs) -> Optional[float]:
+    """The bytes of a node's cache."""
     recorded = [run for run in runs if run.get("roofline.cache_bytes")]
-    if not recorded:
-        raise BadInput("no run recorded its cache; measure with -roofline, or give --cache MB")
-    return float(max(run.get("roofline.cache_bytes") / run.nodes() for run in recorded))
+    return max((run.get("roofline.cache_bytes") / run.nodes() for run in recorded), default=None)
 
 
-def exceeds_cache(run: Result, cache: float) -> bool:
-    """The test that halocg warns by. A plan is taken to store its values and nothing else."""
+def working_set(run: Result) -> float:
+    """A node's bytes, as halocg counts them to warn. A plan is taken to store only its values."""
     least_per_nonzero: float = BYTES_PER_VALUE
     if "symmetric" in run.get("plan.layout", ""):
         least_per_nonzero /= 2
 
     matrix = run.get("layout.bytes_per_nonzero", least_per_nonzero) * need(run, "problem.nonzeros")
     vectors = SOLVER_VECTORS * BYTES_PER_VALUE * need(run, "problem.rows")
-    return bool((matrix + vectors) / run.nodes() >= LEAST_CACHES * cache)
+    return float((matrix + vectors) / run.nodes())
+
+
+def exceeds_cache(run: Result, cache: float) -> bool:
+    return working_set(run) >= LEAST_CACHES * cache
+
+
+def side_beyond_cache(plan: Result, nodes: int, cache: float) -> int:
+    """The -n from which the plan's kind of job, on so many nodes, no longer fits in cache."""
+    bytes_per_row = working_set(plan) * plan.nodes() / need(plan, "problem.rows")
+    rows = SPARE_SIZE * LEAST_CACHES * cache * nodes / bytes_per_row
+    return math.ceil(math.pow(rows, 1 / 3))
+
+
+def require_beyond_cache(plan: Result, cache: float) -> None:
+    if exceeds_cache(plan, cache):
+        return
+
+    remedy = f"plan -n {side_beyond_cache(plan, plan.nodes(), cache)} or more"
+    most_nodes = int(working_set(plan) * plan.nodes() / (LEAST_CACHES * cache))
+    if most_nodes:
+        remedy += f", or at most {counted(most_nodes, 'node')}"
+    raise BadInput(
+        f"a node's share fits largely in its {cache / 1e6:.3g} MB of cache, "
+        f"where bytes do not predict time; {remedy}"
+    )
+
+
+def require_room(plan: Result, runs: Runs, scales: Scales) -> None:
+    """The planned job fits in nodes with the measured ones' memory."""
+    memory = scales.capacity * max(need(run, "machine.node_memory_bytes") for run in runs)
+    host_bytes = need(plan, "plan.max_rank_bytes")
+    device_bytes = plan.get("plan.max_rank_device_bytes", 0)
+
+    needs = (("memory", host_bytes, 1), ("device memory", device_bytes, MOST_DEVICE_MEMORY))
+    for kind, rank_bytes, allowance in needs:
+        needed = rank_bytes * filling_of(plan).ranks
+        if needed > allowance * memory:
+            nodes = math.ceil(plan.nodes() * needed / (allowance * memory))
+            raise BadInput(
+                f"the plan needs {needed / 1e9:,.1f} GB of {kind} on a node that has "
+                f"{memory / 1e9:,.1f} GB; plan {nodes} nodes or more, or give --scale capacity=F"
+            )
+
+    for warning in plan.get("warnings", []):
+        if any(words in warning for words in CANNOT_RUN):
+            raise BadInput(f"{plan.path} plans a job that cannot run: {warning}")
 
 
 def obstacle_in_plan(plan: Result) -> Optional[str]:
@@ -126,12 +178,20 @@ def obstacle_in_run(run: Result, plan: Result, network: Network, cache: float) -
         ranks = counted(planned.ranks, "rank")
         return f"not on {planned.backend} with {ranks} a node, as the plan is"
     if not exceeds_cache(run, cache):
-        return "largely in cache"
+        side = side_beyond_cache(plan, 1, cache)
+        return f"largely in cache, where one node would need -n {side} or more"
 
     waiting = sum(network.terms(work, (1 - MOST_COMMUNICATION) * step).values())
     if waiting > MOST_COMMUNICATION * step:
         return "bound by the network"
     return ""
+
+
+def most_like(plan: Result, runs: Runs) -> Runs:
+    """Those with the plan's kernel; failing that, with its tier; failing that, all."""
+    same_kernel = [run for run in runs if kernel_of(run) == kernel_of(plan)]
+    same_tier = [run for run in runs if run.get("config.tier") == plan.get("config.tier")]
+    return same_kernel or same_tier or runs
 
 
 def usable_runs(runs: Runs, plan: Result, network: Network, cache: float) -> Tuple[Runs, List[str]]:
@@ -143,19 +203,16 @@ def usable_runs(runs: Runs, plan: Result, network: Network, cache: float) -> Tup
         reasons = "; ".join(left_out) or "none is given"
         raise BadInput(f"no run shows the memory's speed: {reasons}")
 
+    # Those with the plan's threads are meant, if there are any.
+    usable = [run for run in usable if filling_of(run) == filling_of(plan)] or usable
+    usable = most_like(plan, usable)
+
     machines = {
         (run.get("machine.processor"), run.get("machine.device"), filling_of(run)) for run in usable
     }
     if len(machines) > 1:
         raise BadInput("the runs differ in processor, device or threads; give those of one machine")
     return usable, [f"left out {words}" for words in left_out]
-
-
-def most_like(plan: Result, runs: Runs) -> Runs:
-    """Those with the plan's kernel; failing that, with its tier; failing that, all."""
-    same_kernel = [run for run in runs if kernel_of(run) == kernel_of(plan)]
-    same_tier = [run for run in runs if run.get("config.tier") == plan.get("config.tier")]
-    return same_kernel or same_tier or runs
 
 
 def fit_memory(runs: Runs, network: Network) -> MemoryFit:
@@ -242,11 +299,12 @@ class Model:
         work, runs = self.work, counted(len(self.fit.runs), "run")
         traffic = f"{work.memory_bytes / 1e6:.4g} MB a node at {self.gb_per_s:.4g} GB/s"
         leaving = f"{work.off_node_bytes / 1e3:.4g} kB leave the busiest node"
+        sums = f"{work.reductions:.2g} a step, each of {counted(rounds_of(work.ranks), 'round')}"
         return {
             MEMORY: f"{traffic}, from {runs}",
             FIXED: "what remains of the runs' time at no size",
             HALO: f"{leaving}, and {work.on_node_bytes / 1e3:.4g} kB stay",
-            REDUCTIONS: f"{work.reductions:.2g} of {rounds_of(work.ranks):g} rounds",
+            REDUCTIONS: sums if work.ranks > 1 and work.reductions else "none cross between ranks",
         }
 
     def assumptions(self) -> List[str]:
@@ -273,10 +331,11 @@ class Model:
             notes.append(f"ranks have the runs' {counted(threads, 'thread')}; {advice}")
         if self.plan.get("config.backend") != "cpu":
             notes.append("device buffers travel as the probes' host buffers do")
+            device_gb = self.plan.get("plan.max_rank_device_bytes", 0) / 1e9
+            notes.append(f"each rank has {device_gb:.3g} GB of device memory")
 
-        if self.scales != AS_MEASURED:
-            factors = self.scales._asdict().items()
-            changed = [f"{name} by {factor:g}" for name, factor in factors if factor != 1]
+        changed = [f"{name} by {factor:g}" for name, factor in self.scales.changed().items()]
+        if changed:
             notes.append(f"scaled: {listed(changed)}")
         if self.work.nodes > 1:
             notes.append("no node is slow or disturbed")
@@ -292,6 +351,10 @@ def require_probes(network: Network, work: Workload) -> None:
         )
 
 
+def suspects_of(runs: Runs) -> List[str]:
+    return [f"{run.path} has a suspect: {line}" for run in runs for line in run.suspect_lines()]
+
+
 def project(measured: Runs, plan: Result, scales: Scales, cache: Optional[float]) -> Projection:
     """`cache` is a node's, in bytes; by default, what the runs recorded."""
     obstacle = obstacle_in_plan(plan)
@@ -299,20 +362,21 @@ def project(measured: Runs, plan: Result, scales: Scales, cache: Optional[float]
         raise BadInput(f"{plan.path} {obstacle}")
 
     work = workload_of(plan)
-    network = Network([run for run in measured if run.mode == "probe"])
+    probes = [run for run in measured if run.mode == "probe"]
+    network = Network(probes)
     timed = [run for run in measured if run.mode in ("solve", "matmult")]
     timed = [run for run in timed if not run.get("per_node")]
 
-    cache = cache_per_node(timed, cache) if timed else 0
-    if not exceeds_cache(plan, cache):
-        raise BadInput(
-            f"a node's share fits largely in its {cache / 1e6:.3g} MB of cache, "
-            "where bytes do not predict time"
-        )
-    require_probes(network, work)
+    if cache is None:
+        cache = recorded_cache(timed) if timed else 0
+    if cache is None:
+        raise BadInput("no run recorded its cache; measure with -roofline, or give --cache MB")
+    require_beyond_cache(plan, cache)
 
     usable, left_out = usable_runs(timed, plan, network, cache)
-    model = Model(plan, fit_memory(most_like(plan, usable), network), network, scales)
+    require_room(plan, usable, scales)
+    require_probes(network, work)
+    model = Model(plan, fit_memory(usable, network), network, scales)
 
     memory_doubt, network_doubt = model.memory_doubt(), model.network_doubt()
     return Projection(
@@ -324,4 +388,7 @@ def project(measured: Runs, plan: Result, scales: Scales, cache: Optional[float]
         explanations=model.explanations(),
         gb_per_s_a_node=model.stated_gb_per_s(),
         assumptions=left_out + model.assumptions(),
+        warnings=warnings_in([*usable, *probes]) + suspects_of([*usable, *probes]),
+        cache_bytes=cache,
+        runs=[*usable, *probes],
     )

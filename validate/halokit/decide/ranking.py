@@ -1,10 +1,19 @@
 """Gives each system an overall ratio with its interval, and a place. Systems that the noise
-cannot tell apart share one."""
+cannot tell apart share one. Every figure here is a median, and every interval is a median's."""
 
 import math
-from typing import List, NamedTuple, Optional, Sequence, Tuple
+import statistics
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ..stats.noise import Standard, mean, quantile, squares_about_mean
+from ..stats.noise import Standard, quantile, squares_about_mean
+
+# The run rules ask for so many jobs, so that two spoilt ones leave the median sound.
+JOBS = 5
+# A job is a stray if its speed is this many times the median, or the median this many times it.
+STRAY = 1.15
+# A median has this many times the variance of a mean. The extra part has lighter tails than
+# Student's distribution, so the degrees of freedom grow alike. run/peers/tenders checks the result.
+MEDIAN_OVER_MEAN = math.pi / 2
 
 # Standard errors, of the logarithm: the least that a projection may claim, and the most that can
 # earn a slower system a tie. Otherwise a vendor would gain by being erratic or vague.
@@ -29,17 +38,36 @@ class Level(NamedTuple):
             return self.variance
         return quantile(standard.confidence, round(self.freedom, 1)) * math.sqrt(self.variance)
 
+    def times(self, factor: float) -> "Level":
+        return self._replace(centre=self.centre + math.log(factor))
+
+
+def without_strays(speeds: Sequence[float]) -> List[float]:
+    """A spoilt job leaves the median as it is, so one in five may stay out of the noise too."""
+    median = statistics.median(speeds)
+
+    def distance(speed: float) -> float:
+        return max(speed / median, median / speed)
+
+    nearest_first = sorted(sorted(speeds), key=distance)
+    always_kept = len(speeds) - len(speeds) // JOBS
+    farthest = nearest_first[always_kept:]
+    return nearest_first[:always_kept] + [speed for speed in farthest if distance(speed) <= STRAY]
+
 
 def level_of(speeds: Sequence[float], standard: Standard) -> Level:
-    """The mean level of repeated runs."""
-    logs = [math.log(speed) for speed in speeds]
+    """The median of repeated runs."""
+    centre = math.log(statistics.median(speeds))
+    logs = [math.log(speed) for speed in without_strays(speeds)]
     if standard.noise is not None:
-        return Level(mean(logs), standard.noise**2 / len(logs), math.inf)
+        return Level(centre, MEDIAN_OVER_MEAN * standard.noise**2 / len(logs), math.inf)
 
     freedom = len(logs) - 1
     if freedom == 0:  # one run shows nothing of the noise
-        return Level(mean(logs), math.inf, freedom)
-    return Level(mean(logs), squares_about_mean(logs) / freedom / len(logs), freedom)
+        return Level(centre, math.inf, freedom)
+
+    variance_of_mean = squares_about_mean(logs) / freedom / len(logs)
+    return Level(centre, MEDIAN_OVER_MEAN * variance_of_mean, MEDIAN_OVER_MEAN * freedom)
 
 
 def level_between(low: float, centre: float, high: float) -> Level:
@@ -67,7 +95,7 @@ def margin_between(first: Level, second: Level, standard: Standard) -> float:
 
 
 class Standing(NamedTuple):
-    """How one system fares over all the inputs and tiers."""
+    """A system's outcome over all rows. One that has an obstacle gets no place."""
 
     system: str
     overall: Optional[float]
@@ -76,6 +104,11 @@ class Standing(NamedTuple):
     margin: float = 0  # of the logarithm of `overall`
     place: Optional[int] = None
     projected: bool = False
+    unscaled: Optional[float] = None  # `overall`, if its hardware is no better than was measured
+    nodes: Optional[int] = None  # on offer
+    price: Optional[float] = None
+    for_the_price: Optional[float] = None
+    price_place: Optional[int] = None  # its place by speed for the price
 
     def interval(self) -> Optional[Tuple[float, float]]:
         return interval_of(self.overall, self.margin)
@@ -88,29 +121,54 @@ def interval_of(ratio: Optional[float], margin: float) -> Optional[Tuple[float, 
     return None
 
 
-def is_surely_faster(rival: Standing, own: Standing, standard: Standard) -> bool:
-    """Whether the rival leads both in its medians and, by more than the noise, in its means."""
-    excused = own.level
-    if excused.variance > MOST_EXCUSED**2:
-        excused = Level(excused.centre, MOST_EXCUSED**2, math.inf)
+def is_surely_faster(rival: Level, own: Level, standard: Standard) -> bool:
+    margin = margin_between(rival, own, standard)
+    if own.variance > MOST_EXCUSED**2:
+        excused = Level(own.centre, MOST_EXCUSED**2, math.inf)
+        margin = min(margin, margin_between(rival, excused, standard))
+    return rival.centre - own.centre > margin
 
-    lead = rival.level.centre - own.level.centre
-    margin = margin_between(rival.level, excused, standard)
-    return (rival.overall or 0) > (own.overall or 0) and lead > margin
+
+def places_of(levels: Dict[str, Level], standard: Standard) -> Dict[str, int]:
+    """A system's place is one more than the number that are surely faster.
+
+    Whoever is surely ahead of one of those counts too, so that two systems never share a place if
+    one is surely faster than the other.
+    """
+    ahead_of: Dict[str, Set[str]] = {}
+    for system in sorted(levels, key=lambda system: -levels[system].centre):
+        ahead = set()
+        for rival, ahead_of_rival in ahead_of.items():
+            if is_surely_faster(levels[rival], levels[system], standard):
+                ahead |= {rival, *ahead_of_rival}
+        ahead_of[system] = ahead
+    return {system: 1 + len(ahead) for system, ahead in ahead_of.items()}
 
 
 def placed(standings: List[Standing], standard: Standard) -> List[Standing]:
-    """Best first. A system's place is one more than the number that are surely faster."""
-    eligible = [standing for standing in standings if not standing.obstacle]
-    pairs = len(eligible) * (len(eligible) - 1) // 2
-    strict = standard.among(pairs)
+    """Best first, and those with an obstacle last."""
+    places = places_of({own.system: own.level for own in standings if not own.obstacle}, standard)
+    standings = [own._replace(place=places.get(own.system)) for own in standings]
+    return sorted(standings, key=lambda own: (own.place or math.inf, -(own.overall or 0)))
 
-    ranked = []
-    for own in eligible:
-        faster = [rival for rival in eligible if is_surely_faster(rival, own, strict)]
-        ranked.append(own._replace(place=1 + len(faster)))
-    ranked.sort(key=lambda standing: (standing.place, -(standing.overall or 0)))
 
-    excluded = [standing for standing in standings if standing.obstacle]
-    excluded.sort(key=lambda standing: -(standing.overall or 0))
-    return ranked + excluded
+def priced(standings: List[Standing], reference: str, standard: Standard) -> List[Standing]:
+    """Sets speed against price, in units of the reference's price, or else of the lowest."""
+    prices = {own.system: own.price for own in standings if own.price}
+    if len(prices) < 2:
+        return standings
+    unit = prices.get(reference, min(prices.values()))
+
+    levels = {}
+    for own in standings:
+        if own.place and own.price:
+            levels[own.system] = own.level.times(unit / own.price)
+    places = places_of(levels, standard)
+
+    def with_worth(own: Standing) -> Standing:
+        if own.system not in places or not own.overall:
+            return own
+        worth = own.overall * unit / prices[own.system]
+        return own._replace(for_the_price=worth, price_place=places[own.system])
+
+    return [with_worth(own) for own in standings]

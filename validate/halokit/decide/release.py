@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import subprocess
+from pathlib import Path
 from typing import NamedTuple, Optional
 
 from .. import IS_INSTALLED, ROOT
@@ -12,16 +13,26 @@ class Release(NamedTuple):
     version: str
     source_hash: str
     frozen_hash: str
+    folder: Optional[Path]  # of its sources, which an installation lacks
+
+
+def release_in(folder: Path) -> Optional[Release]:
+    """What the Makefile of a source tree says of it."""
+    command = ["make", "-s", "--no-print-directory", "ZLIB=0", "METIS=0", "release"]
+    with contextlib.suppress(OSError, subprocess.CalledProcessError, ValueError):
+        printed = subprocess.check_output(command, cwd=str(folder), stderr=subprocess.DEVNULL)
+        version, source_hash, frozen_hash = printed.decode().split()
+        return Release(version, source_hash, frozen_hash, folder)
+    return None
 
 
 @functools.lru_cache(maxsize=None)
 def own_release() -> Optional[Release]:
     """An installation keeps in a file what a source tree's Makefile prints."""
-    with contextlib.suppress(OSError, subprocess.CalledProcessError, TypeError):
-        if IS_INSTALLED:
-            return Release(*(ROOT / "release").read_text().split())
+    if not IS_INSTALLED:
+        return release_in(ROOT)
 
-        command = ["make", "-s", "--no-print-directory", "ZLIB=0", "METIS=0", "release"]
-        printed = subprocess.check_output(command, cwd=str(ROOT), stderr=subprocess.DEVNULL)
-        return Release(*printed.decode().split())
+    with contextlib.suppress(OSError, ValueError):
+        version, source_hash, frozen_hash = (ROOT / "release").read_text().split()
+        return Release(version, source_hash, frozen_hash, folder=None)
     return None

@@ -1,53 +1,63 @@
 """Judges one system's jobs for an input and tier as a whole."""
 
+import os
 import re
 import statistics
+from pathlib import Path
 from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..base.console import counted, listed
 from ..check.judgement import rules_of
-from ..check.rules import judge, judge_projection
+from ..check.plans import judge_plan
+from ..check.rules import judge
 from ..results.grouping import distinguishing, foms_of, grouped
 from ..results.inputs import Input
-from ..results.result import Result, Runs
-from ..stats.noise import SLOWER, Estimate, Standard, estimate
+from ..results.result import Result, Runs, Setup
+from ..stats.noise import Standard
 from .circumstances import tuned_versions
-from .ranking import Level, level_between, level_of, margin_between
-from .release import own_release
+from .diffs import diffs_in, diffs_that_give
+from .ranking import JOBS, Level, level_between, level_of, margin_between
+from .release import Release, own_release
+from .seeded import SLOWER, UNSETTLED, Job, Seeding, seeding_of
 
-# The run rules ask for so many, so that two spoilt jobs leave the median sound.
-JOBS = 5
-# A job is a stray if its speed is this many times the median, or the median this many times it.
-STRAY = 1.15
 MOST_VALUES_SHOWN = 3
 # The jobs of a submission must agree in these keys of their build.
 BUILD = ("version", "commit", "source_hash", "frozen_hash", "compiler", "flags")
+
+RowName = Tuple[str, str]  # an input and a tier
 
 
 class Terms(NamedTuple):
     """What the buyer chose."""
 
     reference: Optional[str] = None
+    required: Sequence[RowName] = ()  # by default, the reference's rows
     weights: Sequence[Tuple[str, float]] = ()
     seed: Optional[int] = None
     inputs: Sequence[Input] = ()
     standard: Standard = Standard()
     prices: Sequence[Tuple[str, float]] = ()
-    nodes: Optional[int] = None
+    offered_nodes: Sequence[Tuple[str, int]] = ()
+    least_nodes: Optional[int] = None
+    # Two generations of hardware bring about this much. Beyond it, measured runs support nothing.
+    most_scale: float = 4
+    release: Optional[Release] = None  # that the tender names; by default, that of these tools
     frozen_hash: Optional[str] = None
+    is_delivery: bool = False  # the reference is a bid, which the other systems must fulfil
+    folders: Sequence[Path] = ()  # that were given, where the diffs are
 
 
-def without_a_stray(speeds: List[float]) -> List[float]:
-    """One spoilt job leaves the median as it is, but would hide any shortfall in its noise."""
-    median = statistics.median(speeds)
+class Basis(NamedTuple):
+    """What a projection rests on. All of it is recomputed, and none is read from the claim."""
 
-    def distance(speed: float) -> float:
-        return max(speed / median, median / speed)
-
-    nearest_first = sorted(sorted(speeds), key=distance)
-    if len(speeds) >= JOBS and distance(nearest_first[-1]) > STRAY:
-        return nearest_first[:-1]
-    return speeds
+    measured: Sequence["Submission"]
+    measured_gb_per_s: float  # of a node
+    promised_gb_per_s: float
+    unscaled_fom: float  # of the planned job, on the hardware as it was measured
+    low: float
+    high: float
+    scales: Dict[str, float]  # those that are not 1
+    assumptions: List[str]
 
 
 def without_figures(warning: str) -> str:
@@ -71,16 +81,24 @@ def by_problem(runs: Runs) -> Dict[str, Runs]:
     return grouped(runs, problem_of)
 
 
-def basis_of(projection: Result) -> str:
-    """The bandwidth is the vendor's word, so the buyer must see it."""
-    stated = projection.get("projection.gb_per_s_a_node", 0)
-    assumptions = projection.get("projection.assumptions", [])
-    scaled = [assumption for assumption in assumptions if assumption.startswith("scaled")]
-    return "; ".join([f"its projection rests on {stated:.4g} GB/s a node", *scaled])
+def job_of(run: Result) -> Setup:
+    """Equal for the plain and seeded repeats of one job, given that the problem is the same."""
+    return run.setup(["case", "coefficient_seed", "version"])
+
+
+def warnings_in(runs: Runs) -> List[str]:
+    """A line for each kind of warning, whatever its figures."""
+    found = [(run, warning) for run in runs for warning in run.get("warnings", [])]
+    lines = []
+    for of_kind in grouped(found, lambda pair: without_figures(pair[1])).values():
+        jobs = {run for run, _ in of_kind}
+        _, example = of_kind[0]
+        lines.append(f"{counted(len(jobs), 'job')} warned: {example}")
+    return lines
 
 
 class Submission:
-    """A system's jobs for one input and tier. Only those that pass the check count."""
+    """A system's jobs for one input and tier, or its projection. Only jobs that pass count."""
 
     def __init__(self, name: str, named: Optional[Input], runs: Runs, terms: Terms) -> None:
         self.system = runs[0].system
@@ -88,20 +106,22 @@ class Submission:
         self.tier = runs[0].get("config.tier", "")
         self.terms = terms
         self.rules = rules_of(named)
-        if terms.nodes:
-            self.rules = self.rules._replace(nodes=terms.nodes)
+        if terms.least_nodes:
+            self.rules = self.rules._replace(nodes=terms.least_nodes)
 
         self.jobs: Runs = []  # that count, without the seeded ones
         self.seeded: Runs = []
         self.rejected: Runs = []
         self.projection = next((run for run in runs if run.mode == "dry_run"), None)
+        self.basis: Optional[Basis] = None  # of a projection, once that is recomputed
         self.example = self.projection or runs[0]
 
         self.faults: List[str] = []
         self.doubts: List[str] = []  # that break no rule, but need a look
         self.notes: List[str] = []
-        self.seeding: Optional[Estimate] = None  # the seeded jobs' speed against the plain ones'
-        self.ratio: Optional[float] = None  # to the reference's FOM
+        self.seeding: Optional[Seeding] = None
+        self.copies = 1  # of its job that fit in the nodes on offer
+        self.ratio: Optional[float] = None  # of its throughput to the reference's
         self.margin = 0.0  # of the ratio's logarithm
 
         if self.projection:
@@ -110,11 +130,13 @@ class Submission:
             self.judge_jobs(runs)
 
     def judge_projected(self, projection: Result, runs: Runs) -> None:
-        self.faults += judge_projection(projection, self.rules).faults
+        """The rules on the file alone. evidence.py then holds it to the measured runs."""
+        self.faults += judge_plan(projection, self.rules).faults
         self.judge_sources(projection)
-        self.doubts.append(basis_of(projection))
-        if len(runs) > 1:
-            self.faults.append("it has other projections or jobs beside its projection")
+
+        claims = {run.get("projection.fom") for run in runs if run.mode == "dry_run"}
+        if len(claims) > 1:
+            self.faults.append(f"it has {len(claims)} different projections; hand in one")
 
     def judge_jobs(self, runs: Runs) -> None:
         distinct = [copies[0] for copies in grouped(runs, Result.measurements).values()]
@@ -131,7 +153,7 @@ class Submission:
         if passed:
             self.judge_sources(passed[0])
 
-        self.collect_warnings(passed)
+        self.doubts += warnings_in(passed)
         if not all(run.get("events") for run in self.jobs):
             self.notes.append("not every job was run with -log_view")
 
@@ -163,22 +185,25 @@ class Submission:
             shown = listed(problems, MOST_VALUES_SHOWN)
             self.faults.append(f"the jobs are not of one problem: {shown}")
 
-        setups = distinguishing(run.setup(["case", "coefficient_seed", "version"]) for run in runs)
+        setups = distinguishing(map(job_of, runs))
         if len(setups) > 1:
             shown = listed([f"({name})" for name in setups.values()], MOST_VALUES_SHOWN)
             self.faults.append(f"the jobs are not repeats of one job: {shown}")
 
     def judge_sources(self, run: Result) -> None:
-        """Holds a run to the hashes that the buyer gave, or to those of these tools' release."""
+        """Holds a run to the release that the buyer named, or to that of these tools."""
         build = run.get("build", {})
-        release = own_release()
-        if release and release.version != build.get("version"):
+        version = build.get("version")
+        release = self.terms.release or own_release()
+        if release and release.version != version:
+            if self.terms.release:
+                self.faults.append(f"it ran version {version}, not the tender's {release.version}")
+                return
             release = None
 
         frozen = self.terms.frozen_hash
         if not frozen and release:
             frozen = release.frozen_hash
-        other_sources = release is not None and build.get("source_hash") != release.source_hash
 
         if frozen and build.get("frozen_hash") != frozen:
             found = build.get("frozen_hash", "missing")
@@ -186,27 +211,43 @@ class Submission:
                 "its frozen files were edited, which hold the timers and checks: "
                 f"their hash is {found}, not {frozen}"
             )
+        elif release:
+            if build.get("source_hash") != release.source_hash:
+                self.judge_diff(run, release)
         elif not frozen and build.get("frozen_hash"):
             self.doubts.append(
-                f"the frozen hash of version {build.get('version')} is unknown here; "
-                "give --frozen-hash"
+                f"the sources of version {version} are unknown here, so edits to them go unseen; "
+                "give --source"
             )
-        elif other_sources and self.tier == "baseline":
-            self.doubts.append(
-                "its baseline was built from other sources than the release's; read the diff"
-            )
+        elif frozen:
+            self.notes.append(f"the rule on diffs is untested for version {version}; see --source")
 
-    def collect_warnings(self, runs: Runs) -> None:
-        """Makes one doubt of each kind of warning, whatever its figures."""
-        found = [(run, warning) for run in runs for warning in run.get("warnings", [])]
-        for of_kind in grouped(found, lambda pair: without_figures(pair[1])).values():
-            jobs = {run for run, _ in of_kind}
-            _, example = of_kind[0]
-            self.doubts.append(f"{counted(len(jobs), 'job')} warned: {example}")
+    def judge_diff(self, run: Result, release: Release) -> None:
+        """Edited sources must come with the diff that makes them."""
+        source_hash = run.get("build.source_hash", "missing")
+        edited = f"it was built from other sources ({source_hash}) than the release's"
+
+        holders = Path(os.path.abspath(run.path)).parents
+        folders = [folder for folder in self.terms.folders if folder in holders]
+        diffs = [diff for folder in folders for diff in diffs_in(folder)]
+        if not diffs:
+            self.faults.append(f"{edited}, and its folder has no .diff or .patch file")
+            return
+
+        handed_in = listed([diff.name for diff in diffs])
+        if not release.folder:
+            self.doubts.append(f"{edited}; give --source to check that {handed_in} gives them")
+            return
+
+        matching = diffs_that_give(source_hash, diffs, release.folder)
+        if matching:
+            self.doubts.append(f"{edited}; read {listed([diff.name for diff in matching])}")
+        else:
+            self.faults.append(f"{edited}, and applying {handed_in} does not give them")
 
     def judge_seeded(self) -> None:
         """Seeded jobs have no repeated values to exploit, and must be as fast as the plain ones."""
-        seed, standard = self.terms.seed, self.terms.standard
+        seed = self.terms.seed
         if seed is not None:
             self.seeded = [run for run in self.seeded if run.seed() == seed]
             self.require_enough(self.seeded, f"seed-{seed} job")
@@ -214,31 +255,50 @@ class Submission:
             return
 
         # Speeds are per iteration, since another norm may meet the tolerance an iteration sooner.
-        plain = without_a_stray([run.throughput() for run in self.jobs])
-        seeded = without_a_stray([run.throughput() for run in self.seeded])
-        self.seeding = estimate(plain, seeded, standard)
-
-        # A few far slower jobs widen the interval, but cannot undo that every one is slower.
-        all_slower = max(seeded) < (1 - standard.threshold) * min(plain)
-        enough_jobs = min(len(plain), len(seeded)) >= JOBS - 1
+        runs = sorted([*self.jobs, *self.seeded], key=lambda run: (run.get("date", ""), run.path))
+        jobs = [Job(run.throughput(), is_seeded=run.seed() is not None) for run in runs]
+        self.seeding = seeding_of(jobs, self.terms.standard)
 
         found = f"with -coefficient_seed it is {self.seeding.in_words()}"
-        if self.seeding.verdict() == SLOWER or (all_slower and enough_jobs):
+        if self.seeding.verdict == SLOWER:
             self.faults.append(f"{found}, so its speed rests on the plain problem's values")
         elif self.unsettled():
-            advice = self.seeding.advice(("plain", "seeded"))
-            self.notes.append(f"{found}, which settles nothing; {advice}")
+            self.notes.append(
+                f"{found}, which settles nothing; add {JOBS} more plain and seeded jobs, in turn"
+            )
+        if not self.seeding.alternating:
+            self.notes.append(
+                "its plain and seeded jobs did not alternate, so a drift of the machine "
+                "counts as a difference between them"
+            )
 
     def unsettled(self) -> bool:
-        """Whether the seeded jobs are too noisy either to clear it or to condemn it."""
-        if self.seeding is None or self.faults:
+        """Whether seeded jobs, its own or those behind its projection, neither clear nor accuse."""
+        if self.faults:
             return False
-        return self.seeding.verdict() != SLOWER and not self.seeding.not_slower()
+        if self.basis:
+            return any(row.unsettled() for row in self.basis.measured)
+        return self.seeding is not None and self.seeding.verdict == UNSETTLED
 
-    def measure_against(self, base: "Submission") -> None:
+    def fill(self, offered_nodes: int) -> None:
+        """Counts the jobs that the system could run at once."""
+        job = self.first_counted()
+        if not job:
+            return
+
+        # The FOM of a run with -per_node is one copy's, and a node may hold several.
+        if job.copies():
+            self.copies = offered_nodes * len(job.copies()) // len(job.hosts())
+        else:
+            self.copies = offered_nodes // job.nodes()
+
+        if not self.copies:
+            self.faults.append(f"its job takes {job.nodes()} nodes, of {offered_nodes} on offer")
+
+    def measure_against(self, base: "Submission", standard: Standard) -> None:
         """Sets the ratio to the reference's submission for the same input and tier."""
-        fom, base_fom = self.fom(), base.fom()
-        if not fom or not base_fom:
+        throughput, base_throughput = self.throughput(), base.throughput()
+        if not throughput or not base_throughput:
             return
 
         examples = [row.jobs[0] if row.jobs else row.example for row in (self, base)]
@@ -250,19 +310,18 @@ class Submission:
             )
             return
 
-        self.ratio = fom / base_fom
+        self.ratio = throughput / base_throughput
         if self is not base:
-            self.margin = margin_between(self.level(), base.level(), self.terms.standard)
+            self.margin = margin_between(self.level(), base.level(), standard)
 
     def level(self) -> Level:
-        """Its speed, with the uncertainty of that."""
-        if self.projection:
-            return level_between(
-                low=self.projection.get("projection.low", 1),
-                centre=self.projection.get("projection.fom", 1),
-                high=self.projection.get("projection.high", 1),
-            )
-        return level_of(without_a_stray(foms_of(self.jobs)), self.terms.standard)
+        """Its throughput, with the uncertainty of that."""
+        if not self.projection:
+            return level_of(foms_of(self.jobs), self.terms.standard).times(self.copies)
+
+        fom = self.projection.get("projection.fom")
+        low, high = (self.basis.low, self.basis.high) if self.basis else (fom, fom)
+        return level_between(low, fom, high).times(self.copies)
 
     def median_of(self, figure: Callable[[Result], Optional[float]]) -> Optional[float]:
         """The median of a figure over the jobs, if every one of them has it."""
@@ -286,6 +345,11 @@ class Submission:
     def fom(self) -> Optional[float]:
         return self.fom_per(lambda _: 1)
 
+    def throughput(self) -> Optional[float]:
+        """The FOM of the whole system if its nodes were given, and otherwise of one job."""
+        fom = self.fom()
+        return fom * self.copies if fom and self.copies else None
+
     def first_counted(self) -> Optional[Result]:
         """A job that counts, or else the projection."""
         return self.jobs[0] if self.jobs else self.projection
@@ -293,6 +357,9 @@ class Submission:
     def unit(self) -> Optional[str]:
         job = self.first_counted()
         return job.get("fom.unit", job.get("projection.unit")) if job else None
+
+    def row_name(self) -> RowName:
+        return self.input, self.tier
 
     def name(self) -> str:
         return f"{self.system}, {self.input}, {self.tier}"

@@ -113,7 +113,8 @@ def analysis_of(
     scores = None
     bids = [run for run in runs if run.system and is_bid(run)]
     if is_tender(bids, trends, terms):
-        scores = scores_of(bids, terms)
+        probes = [run for run in runs if run.mode == "probe"]
+        scores = scores_of(bids + probes, terms)
         trends = [trend for trend in trends if trend.days() >= LEAST_RUNS]
 
     judgements = by_date(given)

@@ -6,7 +6,7 @@ Users' sheets refer to columns by their places, so a new column goes at the end.
 import csv
 import io
 import math
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional
+from typing import Any, Callable, Dict, Iterable, Iterator, List
 
 from ..check.judgement import Judgement
 from ..decide.bids import Scores
@@ -120,9 +120,10 @@ def runs_as_csv(judgements: List[Judgement]) -> str:
     return csv_of(headings, (row for judgement in judgements for row in rows_of(judgement)))
 
 
-def submission_row(row: Submission, standing: Standing, price: Optional[float]) -> Row:
+def submission_row(row: Submission, standing: Standing) -> Row:
     fom, foms = row.fom(), foms_of(row.jobs)
-    job = row.first_counted()
+    job, basis = row.first_counted(), row.basis
+    throughput, price = row.throughput(), standing.price
     ratio_low, ratio_high = interval_of(row.ratio, row.margin) or (None, None)
     overall_low, overall_high = standing.interval() or (None, None)
     return {
@@ -158,15 +159,18 @@ def submission_row(row: Submission, standing: Standing, price: Optional[float]) 
         "overall_high": overall_high,
         "place": standing.place,
         "price": price,
-        "fom_per_price": fom / price if fom and price else None,
+        "fom_per_price": throughput / price if throughput and price else None,
+        "offered_nodes": standing.nodes,
+        "system_fom": throughput if standing.nodes else None,
+        "price_place": standing.price_place,
+        "unscaled_fom": basis.unscaled_fom if basis else None,
+        "measured_gb_per_s_a_node": basis.measured_gb_per_s if basis else None,
+        "promised_gb_per_s_a_node": basis.promised_gb_per_s if basis else None,
+        "assumptions": "; ".join(basis.assumptions) if basis else None,
     }
 
 
 def scores_as_csv(scores: Scores) -> str:
     standings = {standing.system: standing for standing in scores.standings}
-    prices = dict(scores.terms.prices)
-    rows = [
-        submission_row(row, standings[row.system], prices.get(row.system))
-        for row in scores.submissions
-    ]
+    rows = [submission_row(row, standings[row.system]) for row in scores.submissions]
     return csv_of(list(rows[0]), rows)

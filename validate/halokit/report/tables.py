@@ -2,8 +2,8 @@
 
 from typing import Dict, List, Optional, Tuple
 
-from ..base.console import engineering, filled_columns
-from ..decide.bids import Scores
+from ..base.console import counted, engineering, filled_columns
+from ..decide.bids import Scores, jobs_behind
 from ..decide.ranking import Standing, interval_of
 from ..decide.submission import Submission
 from ..results.grouping import foms_of
@@ -32,10 +32,18 @@ def span(interval: Optional[Tuple[float, float]]) -> str:
 
 
 def seeded_cell(row: Submission) -> str:
-    if not row.seeding:
+    """A projection has a figure for each job that it rests on."""
+    cells = []
+    for job in jobs_behind(row):
+        if job.seeding:
+            cells.append(percent(job.seeding.centre) + ("?" if job.unsettled() else ""))
+    return ", ".join(cells)
+
+
+def whole_system_cell(row: Submission) -> str:
+    if not row.terms.offered_nodes or not row.throughput():
         return ""
-    change = percent(row.seeding.centre)
-    return change + "?" if row.unsettled() else change
+    return f"{counted(row.copies, 'job')}, {figure(row.throughput())}"
 
 
 def submission_cells(row: Submission) -> Dict[str, str]:
@@ -48,6 +56,7 @@ def submission_cells(row: Submission) -> Dict[str, str]:
         "Tier": row.tier,
         "Jobs": "projected" if row.projection else str(len(foms)),
         "Median FOM": f"{figure(row.fom())} {row.unit()}" if row.fom() else "",
+        "Whole system": whole_system_cell(row),
         "Ratio": f"{row.ratio:.3f}" if row.ratio else "",
         "Interval": span(interval_of(row.ratio, row.margin)),
         "Range": f"{figure(min(foms))} to {figure(max(foms))}" if foms else "",
@@ -66,14 +75,33 @@ def submissions_table(scores: Scores) -> Table:
     return filled_columns([submission_cells(row) for row in scores.submissions])
 
 
-def for_the_price(scores: Scores, own: Standing) -> str:
-    """Speed over price, in units of the reference's price, or of the lowest if it has none."""
-    prices = dict(scores.terms.prices)
-    if len(prices) < 2 or own.system not in prices or not own.overall or not own.place:
-        return ""
+def job_in_words(row: Submission) -> str:
+    """As in "1.500M on 1 node at 256x256x256"."""
+    job = row.example
+    grid = job.matrix_file() or "x".join(map(str, job.sides()))
+    return f"{figure(row.fom()) or 'none'} on {counted(job.nodes(), 'node')} at {grid}"
 
-    unit = prices.get(scores.reference, min(prices.values()))
-    return f"{own.overall * unit / prices[own.system]:.3f}"
+
+def promise_cells(row: Submission) -> Dict[str, str]:
+    basis = row.basis
+    measured = [job_in_words(job) for job in jobs_behind(row)]
+    speeds = ""
+    if basis:
+        speeds = f"{basis.measured_gb_per_s:.4g} measured, {basis.promised_gb_per_s:.4g} promised"
+
+    return {
+        "Projected": row.name(),
+        "Measured FOM": "; ".join(measured) or "nothing usable",
+        "Promised FOM": job_in_words(row),
+        "Unscaled": figure(basis.unscaled_fom) if basis and basis.scales else "",
+        "GB/s a node": speeds,
+    }
+
+
+def promises_table(scores: Scores) -> Table:
+    """What each projection measured, beside what it promises. Empty if there is none."""
+    rows = [promise_cells(row) for row in scores.submissions if row.projection]
+    return filled_columns(rows) if rows else []
 
 
 def remark_on(scores: Scores, own: Standing) -> str:
@@ -90,14 +118,15 @@ def remark_on(scores: Scores, own: Standing) -> str:
 
 
 def standing_cells(scores: Scores, own: Standing) -> Dict[str, str]:
-    price = dict(scores.terms.prices).get(own.system)
     return {
         "Place": str(own.place or "-"),
         "System": own.system,
+        "Nodes": f"{own.nodes:,}" if own.nodes else "",
         f"Overall, against {scores.reference}": f"{own.overall:.3f}" if own.overall else "",
         f"{100 * scores.terms.standard.confidence:g}% interval": span(own.interval()),
-        "Price": f"{price:,.12g}" if price else "",
-        "For the price": for_the_price(scores, own),
+        "Unscaled": f"{own.unscaled:.3f}" if own.unscaled else "",
+        "Price": f"{own.price:,.12g}" if own.price else "",
+        "For the price": f"{own.for_the_price:.3f}" if own.for_the_price else "",
         "Remark": remark_on(scores, own),
     }
 
@@ -124,9 +153,13 @@ def machines_table(scores: Scores) -> Table:
 
 
 def remarks_of(scores: Scores) -> List[Tuple[str, str]]:
-    """A label and a line for each fault, then for each warning, then for each note."""
+    """A label and a line for all that there is to say, the gravest first."""
     rows = scores.submissions
-    faults = [("Broken", f"{row.name()}: {fault}") for row in rows for fault in row.faults]
-    doubts = [("Warning", f"{row.name()}: {doubt}") for row in rows for doubt in row.doubts]
-    notes = [("Note", f"{row.name()}: {note}") for row in rows for note in row.notes]
-    return faults + doubts + notes + [("Note", note) for note in scores.notes]
+    remarks = [("Broken", f"{row.name()}: {fault}") for row in rows for fault in row.faults]
+    remarks += [("Missing", name) for name in scores.missing]
+    remarks += [("Warning", f"{row.name()}: {doubt}") for row in rows for doubt in row.doubts]
+    for row in rows:
+        if row.basis:
+            remarks += [("Assumed", f"{row.name()}: {words}") for words in row.basis.assumptions]
+    remarks += [("Note", f"{row.name()}: {note}") for row in rows for note in row.notes]
+    return remarks + [("Note", note) for note in scores.notes]

@@ -3,7 +3,7 @@
 from typing import List
 
 from ..base.console import listed
-from ..decide.bids import MOST_SYSTEMS_NAMED, Scores, weight_of
+from ..decide.bids import MOST_SYSTEMS_NAMED, Scores
 from ..decide.ranking import Standing, margin_between
 
 MOST_EXCLUDED_NAMED = 3  # the table below the verdict has them all
@@ -32,23 +32,24 @@ def on_first_place(scores: Scores) -> str:
     first, second = ranked[:2]
     lead = (first.overall or 1) / (second.overall or 1) - 1
     claim = f"{name_of(first)} is first, {lead:.1%} faster than {second.system}"
-    margin = margin_between(first.level, second.level, standard)
+    margin = margin_between(first.level, second.level, scores.standard)
     if first.level.centre - second.level.centre <= margin:
         return f"{claim}, whose figure is too uncertain to earn a tie."
     return f"{claim}. At {confidence}, that is more than noise."
 
 
 def on_prices(scores: Scores) -> List[str]:
-    prices = dict(scores.terms.prices)
-    worth = []
-    for standing in scores.standings:
-        if standing.place and standing.system in prices:
-            worth.append(((standing.overall or 0) / prices[standing.system], standing.system))
-    if len(worth) < 2:
+    priced = [standing for standing in scores.standings if standing.price_place]
+    if len(priced) < 2:
         return []
 
-    (second, rival), (best, name) = sorted(worth)[-2:]
-    return [f"For the price, {name} gives {best / second - 1:.0%} more than {rival}."]
+    best_buys = [name_of(standing) for standing in priced if standing.price_place == 1]
+    if len(best_buys) > 1:
+        return [f"For the price, {listed(best_buys, MOST_SYSTEMS_NAMED)} cannot be told apart."]
+
+    second, best = sorted(priced, key=lambda standing: standing.for_the_price or 0)[-2:]
+    lead = (best.for_the_price or 1) / (second.for_the_price or 1) - 1
+    return [f"For the price, {name_of(best)} gives {lead:.0%} more than {second.system}."]
 
 
 def on_exclusions(scores: Scores) -> List[str]:
@@ -70,8 +71,8 @@ def verdict_of(scores: Scores) -> str:
 def terms_of(scores: Scores) -> str:
     """What was compared."""
     terms = scores.terms
-    rows = [row for row in scores.submissions if row.system == scores.reference]
-    compared = [f"{row.input}, {row.tier} (weight {weight_of(row, terms):g})" for row in rows]
+    weights = scores.weights.items()
+    compared = [f"{name}, {tier} (weight {weight:g})" for (name, tier), weight in weights]
     seed = "was not demanded" if terms.seed is None else f"was demanded, with seed {terms.seed}"
 
     words = (
@@ -82,6 +83,10 @@ def terms_of(scores: Scores) -> str:
         "and tuned as the machine can. Proof that no bid gains from the test matrix's repeated "
         f"values {seed}."
     )
+    if terms.offered_nodes:
+        words += (
+            " Each FOM is multiplied by the number of such jobs that fit in the nodes on offer."
+        )
     if terms.prices:
         words += (
             " For the price is Overall over the price, as a multiple of the reference's or lowest."

@@ -89,6 +89,7 @@ SHAPE = {
     "plan": {
         **keys(int, "messages message_bytes max_rank_nonzeros max_rank_neighbours"),
         **keys(float, "bytes_per_iteration off_node_bytes max_node_off_node_bytes"),
+        **keys(float, "max_rank_bytes max_rank_device_bytes"),
         "layout": str,
         "exact": bool,
     },
@@ -97,6 +98,8 @@ SHAPE = {
         "unit": str,
         "assumptions": [str],
         "terms": {ANY_KEY: float},
+        "scales": {ANY_KEY: POSITIVE},
+        "cache_bytes": float,
     },
     "layout": {"name": str, **keys(float, "bytes_per_nonzero set_up_seconds")},
     "solve": {

@@ -72,23 +72,7 @@ class Estimate(NamedTuple):
         return f"{percent(self.centre)} ({low} to {high})"
 
     def in_words(self) -> str:
-        """As in '8% slower (7% to 9%)'."""
-        if self.centre < 0:
-            direction, opposite, sign = SLOWER, FASTER, -1
-        else:
-            direction, opposite, sign = FASTER, SLOWER, 1
-
-        def size_of(logarithm: float) -> float:
-            return sign * math.expm1(min(logarithm, LARGEST_EXPONENT))
-
-        words = f"{size_of(self.centre):.0%} {direction}"
-        if math.isinf(self.margin):
-            return words
-
-        low, high = sorted([size_of(self.centre - self.margin), size_of(self.centre + self.margin)])
-        if low < 0:
-            return f"{words} (from {-low:.0%} {opposite} to {high:.0%} {direction})"
-        return f"{words} ({low:.0%} to {high:.0%})"
+        return in_words(self.centre, self.margin)
 
     def runs_to_settle(self) -> Optional[int]:
         """Runs a side that would give a verdict if the change and the noise stayed as they are."""
@@ -112,6 +96,26 @@ class Estimate(NamedTuple):
 
         old, new = (max(runs - done, 0) for done in self.runs)
         return f"about {old} more {sides[0]} and {new} more {sides[1]} runs would settle it"
+
+
+def in_words(centre: float, margin: float) -> str:
+    """As in '8% slower (7% to 9%)'."""
+    if centre < 0:
+        direction, opposite, sign = SLOWER, FASTER, -1
+    else:
+        direction, opposite, sign = FASTER, SLOWER, 1
+
+    def size_of(logarithm: float) -> float:
+        return sign * math.expm1(min(logarithm, LARGEST_EXPONENT))
+
+    words = f"{size_of(centre):.0%} {direction}"
+    if math.isinf(margin):
+        return words
+
+    low, high = sorted([size_of(centre - margin), size_of(centre + margin)])
+    if low < 0:
+        return f"{words} (from {-low:.0%} {opposite} to {high:.0%} {direction})"
+    return f"{words} ({low:.0%} to {high:.0%})"
 
 
 def percent(logarithm: float) -> str:

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from harness import build, read_result, run
-from test_score import scored, submit
+from test_score import scored
 from tool_harness import at_speed, edited, later_sample, save, tool
 
 BANDWIDTH, ROUND, LATENCY, WIRE = 20e9, 2e-6, 1e-6, 1e9
@@ -109,28 +109,12 @@ def test_it_refuses_what_it_cannot_know(measured):
     assert "512 nodes cannot be projected without" in projected(measured, "", status=2)
 
 
-def test_score_marks_a_projection_and_holds_it_to_its_bandwidth_and_input(measured, tmp_path):
-    _, found, _ = projected(measured, "-options_file strong")
-    bid = tmp_path / "bid"
-    printed, (row,) = scored(tmp_path, bid)
-    assert "projected" in printed and (row["input"], row["nodes"]) == ("strong", "512")
+def test_a_projection_alone_is_shown_and_not_ranked(measured, tmp_path):
+    _, found, _ = projected(measured, "-options_file strong", "--scale", "bandwidth=100")
+    printed, (row,) = scored(tmp_path, tmp_path / "bid", status=1)
+    assert (row["input"], row["nodes"], row["place"]) == ("strong", "512", "")
     assert float(row["median_fom"]) == found["fom"]
-    assert f"rests on {found['gb_per_s_a_node']:.4g} GB/s a node" in printed
-    assert "at least 1000" in tool("score", bid, "--min-nodes", 1000, status=1)
-    honest = read_result(bid / "projection.json")
-    doubled = {f"projection.{key}": 2 * found[key] for key in ("fom", "high")}
-    save(bid / "projection.json", edited(honest, doubled))
-    assert "GB/s a node allow at most" in tool("score", bid, status=1)
-    save(bid / "projection.json", edited(honest, doubled | {"plan.bytes_per_iteration": 1}))
-    assert "GB/s a node allow at most" in tool("score", bid, status=1)
-    save(bid / "projection.json", edited(honest, {"projection.fom": 1.01 * found["fom"]}))
-    assert "not that of its terms" in tool("score", bid, status=1)
-    save(bid / "projection.json", edited(honest, {"projection": None, "config.label": "acme"}))
-    assert "is a plan and no bid" in tool("score", bid, submit(tmp_path / "rival", 1), status=2)
-    save(bid / "projection.json", edited(honest, {"config.fixed_its": 50}))
-    assert "has fixed_its 100" in tool("score", bid, status=1)
-    save(bid / "projection.json", honest)
-    tool("report", bid, submit(tmp_path / "other", 1), "--by-folder", "-o", tmp_path / "r.html")
+    assert "cannot be recomputed" in printed and "100 times better bandwidth" in printed
 
 
 def plan_of(options):

@@ -226,7 +226,7 @@ def test_noise_in_the_seeded_jobs_hides_nothing(tmp_path):
     tool("score", tmp_path / "b")
 
 
-def test_edited_frozen_files_break_a_bid_and_another_baseline_needs_attention(tmp_path):
+def test_edited_frozen_files_break_a_bid_and_so_do_edits_without_a_diff(tmp_path):
     data = run("-n 8 -roofline false -tier baseline -log_view").result
     edits = {"same": {}, "clock": {"build.frozen_hash": "ab"}, "mute": {"build.frozen_hash": None}}
     edits |= {"kernel": {"build.source_hash": "cd"}, "later": {"build.version": "9.0"}}
@@ -239,8 +239,8 @@ def test_edited_frozen_files_break_a_bid_and_another_baseline_needs_attention(tm
     folders = [tmp_path / "in" / system for system in edits]
     _, rows = scored(tmp_path, *folders, status=1)
     assert ["frozen files were edited" in row["reason"] for row in rows] == [0, 1, 1, 0, 0]
-    assert ["other sources" in row["warnings"] for row in rows] == [0, 0, 0, 1, 0]
-    assert "give --frozen-hash" in rows[4]["warnings"]
+    assert ["no .diff or .patch" in row["reason"] for row in rows] == [0, 0, 0, 1, 0]
+    assert "give --source" in rows[4]["warnings"]
     tool("score", folders[1], "--frozen-hash", "ab")
 
 

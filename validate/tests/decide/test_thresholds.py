@@ -8,7 +8,7 @@ from tool_harness import as_result, at_speed, edited, later_sample, night, with_
 
 from halokit import BadInput  # isort: skip
 from halokit.decide import bids, comparison, pairing, ranking, sizes, trends  # isort: skip
-from halokit.decide.submission import Submission, Terms, without_a_stray  # isort: skip
+from halokit.decide.submission import Submission, Terms  # isort: skip
 from halokit.report.verdict import verdict_of  # isort: skip
 from halokit.results.result import Result  # isort: skip
 from halokit.stats import noise  # isort: skip
@@ -230,7 +230,8 @@ def test_a_submission_takes_five_jobs_and_five_of_the_buyers_seed():
         ([0.951 * speed for speed in STEADY], False, False),
         ([0.949 * speed for speed in STEADY], True, False),
         ([1.5 * speed for speed in STEADY], False, False),
-        ([0.87, 0.9, 1, 1.1, 1.14], False, True),
+        ([0.9, 0.95, 1, 1.05, 1.1], False, False),
+        ([0.7, 0.8, 1, 1.2, 1.3], False, True),
     ],
 )
 def test_seeded_jobs_may_be_no_more_than_5_percent_slower(speeds, broken, unsettled):
@@ -251,7 +252,7 @@ def test_seeded_jobs_may_be_no_more_than_5_percent_slower(speeds, broken, unsett
     ],
 )
 def test_one_of_five_jobs_may_stray_by_15_percent(speeds, kept):
-    assert sorted(without_a_stray(speeds)) == kept
+    assert sorted(ranking.without_strays(speeds)) == kept
 
 
 @pytest.mark.parametrize("key", ["version", "commit", "source_hash", "compiler", "flags"])
@@ -311,7 +312,8 @@ def test_weights_decide_the_places_and_the_interval(heavy, first, second):
     standings = {standing.system: standing for standing in bids.scores_of(runs, terms).standings}
     assert (standings[first].place, standings[second].place) == (1, 2)
     deviation = 0.02 * math.sqrt(2 * (0.75**2 + 0.25**2) / 5)  # two systems, five jobs a row
-    assert standings["y"].margin == pytest.approx(1.95996 * deviation, rel=1e-4)
+    of_medians = deviation * math.sqrt(math.pi / 2)
+    assert standings["y"].margin == pytest.approx(1.95996 * of_medians, rel=1e-4)
 
 
 def test_the_notes_say_what_the_table_cannot():
@@ -365,7 +367,7 @@ def test_an_erratic_bid_earns_no_tie_by_its_noise():
 
 def test_a_projection_gains_nothing_by_the_width_of_its_interval():
     def places(*claims):
-        standings = [ranking.Standing("", c[1], "", ranking.level_between(*c)) for c in claims]
+        standings = [ranking.Standing(str(c), c[1], "", ranking.level_between(*c)) for c in claims]
         return [standing.place for standing in ranking.placed(standings, STANDARD)]
 
     assert places((101, 101, 101), (100, 100, 100)) == [1, 1]

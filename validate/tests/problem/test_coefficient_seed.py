@@ -87,7 +87,7 @@ def test_score_flags_seeded_jobs_that_fall_short(tmp_path, norm):
     printed = tool("score", tmp_path / "a", submit("b", 0.9), status=1)
     assert "10% slower" in printed and "by 1 of 2 submissions" in printed
     tool("score", submit("c", 0.9, (0.99, 1, 1.01, 0.98, 0.3)), status=1)
-    assert "-10.0%?" in tool("score", submit("d", 0.9, (0.8, 0.9, 1, 1.1, 1.15)))
+    tool("score", submit("d", 0.9, (0.8, 0.9, 1, 1.1, 1.15)), status=1)  # the drift cancels
 
 
 def test_a_file_takes_no_seed():
