@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "comm/comm.h"
 #include "machine/cgroup.h"
+#include "machine/grant.h"
 #include "machine/host.h"
 
 #include <math.h>
@@ -196,6 +197,51 @@ static void warn_of_crowding(const cpu_set_t *thread_cpus, int threads) {
              excess);
 }
 
+// Collective over the node. How many cores or CPUs are in any rank's set.
+static int count_on_node(const cpu_set_t *own) {
+  double claims[CPU_SETSIZE];
+  count_claims(own, claims);
+
+  int count = 0;
+  for (int i = 0; i < CPU_SETSIZE; i++)
+    if (claims[i] > 0) count++;
+  return count;
+}
+
+// Collective over the node. The cores that the job could keep busy here.
+static double cores_on_offer(void) {
+  const cpu_set_t granted_cpus = grant_cpus();
+  const cpu_set_t granted_cores = cores_of(&granted_cpus);
+  const double cpus = count_on_node(&granted_cpus);
+  const double cores = count_on_node(&granted_cores);
+
+  // Slurm's CPUs may be hardware threads or cores. Threads give the count that is never too high.
+  const double allotted = grant_allotted_cpus() * cores / cpus;
+  return floor(fmin(cores, fmin(allotted, cgroup_cpu_quota())));
+}
+
+// Collective over the job. `cpus` are those of this rank's threads.
+static void warn_of_idle_cores(const cpu_set_t *cpus, int threads) {
+  const Group *job = comm_job();
+  const Group *node = comm_node();
+  const cpu_set_t cores = cores_of(cpus);
+  const double node_threads = comm_sum(node, threads);
+  const double used = fmin(node_threads, count_on_node(&cores));
+  const double offered = comm_min(node, cores_on_offer());
+
+  const bool speaks_for_node = node->rank == 0;
+  const bool is_mostly_idle = speaks_for_node && 2 * used < offered;
+  const int idle_nodes = (int)comm_sum_counts(job, is_mostly_idle);
+  if (idle_nodes == 0) return;
+
+  const int nodes = (int)comm_sum_counts(job, speaks_for_node);
+  const double all_used = comm_sum(job, is_mostly_idle ? used : 0);
+  const double all_offered = comm_sum(job, is_mostly_idle ? offered : 0);
+  note_add("the run leaves most cores idle on %d of %d nodes, where it uses %.0f of %.0f; start "
+           "more ranks, or give each more cores and -threads (mpirun --map-by slot:PE=T, srun -c)",
+           idle_nodes, nodes, all_used, all_offered);
+}
+
 double cores_claim(const Options *options, char *list, size_t size) {
   const int threads = choose_threads(options);
   omp_set_dynamic(0);
@@ -209,6 +255,10 @@ double cores_claim(const Options *options, char *list, size_t size) {
   list_cpus(&cpus, list, size);
   if (!options->dry_run) warn_of_crowding(thread_cpus, threads);
   memory_release(thread_cpus);
+
+  // A device does its own work, and a probe times the network: neither needs the cores.
+  const bool computes_on_cores = options->backend == BACKEND_CPU && !options->probe[0];
+  if (computes_on_cores && !options->dry_run) warn_of_idle_cores(&cpus, threads);
 
   return share_of_caches(&cpus, threads);
 }
