@@ -12,16 +12,31 @@ from pathlib import Path
 from .. import ROOT, BadInput
 from ..base import outputs
 from ..base.console import counted, field
-from ..check.judgement import rules_of
-from ..check.rules import judge
+from ..check.judgement import Judgement, rules_of
+from ..check.rules import hold_to_promise, judge
 from ..decide.bid_inputs import input_of, refuse_shared_labels
-from ..report.conclusions import Analysis, analysis_of, by_date
+from ..decide.submission import Terms
+from ..report import kinds
+from ..report.analysis import Analysis, analysis_of, by_date
 from ..report.page import NO_CHARTS, page
 from ..report.spreadsheet import runs_as_csv
 from ..results.files import by_folder_given, load_all, systems_of
-from .arguments import Parser, add_since_option, add_terms_options, terms_from
+from ..results.result import Result, Runs
+from .arguments import (
+    Parser,
+    add_demands,
+    add_since_option,
+    add_terms_options,
+    rules_from,
+    terms_from,
+)
 
 PAGE = "report.html"
+# The options that only one kind of page can honour.
+OWN_OPTIONS = {
+    **dict.fromkeys(["reference", "weight", "price"], kinds.TENDER),
+    **dict.fromkeys(["min_fom", "max_spread"], kinds.ACCEPTANCE),
+}
 
 
 def find_matplotlib() -> bool:
@@ -46,9 +61,37 @@ def parse_arguments() -> argparse.Namespace:
     add("--csv-only", action="store_true", help="write no page")
     add("--title", default="halocg results")
     add("--by-folder", action="store_true", help="runs without a -label take their folder's name")
+    add("--kind", choices=kinds.KINDS, help="what the page opens with (default: guessed)")
+    add_demands(parser)
     add_since_option(parser)
     add_terms_options(parser)
     return parser.parse_args()
+
+
+def kind_asked_for(arguments: argparse.Namespace, runs: Runs) -> str:
+    """An option that only one kind of page can honour asks for that kind."""
+    given = {name for name, value in vars(arguments).items() if value not in (None, [])}
+    implied = {OWN_OPTIONS[name]: name for name in OWN_OPTIONS if name in given}
+    kind = str(arguments.kind or next(iter(implied), None) or kinds.kind_of(runs))
+
+    for other, name in implied.items():
+        if other != kind:
+            raise BadInput(f"--{name.replace('_', '-')} is for --kind {other}, not {kind}")
+    return kind
+
+
+def checked(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Judgement:
+    """As check would judge it. Among bids, score decides whom --input and --min-nodes hold."""
+    named = input_of(run, terms)
+    if kind == kinds.ACCEPTANCE and terms.inputs and named not in terms.inputs:
+        named = terms.inputs[0]
+
+    rules = rules_from(arguments, named)
+    if kind == kinds.TENDER:
+        rules = rules._replace(nodes=rules_of(named).nodes)
+    judgement = judge(run, rules)
+    hold_to_promise(judgement, arguments.min_fom)
+    return judgement
 
 
 def page_of(title: str, analysis: Analysis, charts: bool) -> str:
@@ -82,12 +125,15 @@ def main() -> int:
     if not runs:
         raise BadInput(unreadable[0])
     field("Unreadable", *unreadable)
-    judgements = [judge(run, rules_of(input_of(run, terms))) for run in runs]
+    kind = kind_asked_for(arguments, runs)
+    judgements = [checked(run, kind, terms, arguments) for run in runs]
 
     # The page is made before either file is written, so that a refusal leaves both as they were.
     markup = ""
     if not arguments.csv_only:
-        analysis = analysis_of(judgements, unreadable, terms, arguments.since)
+        analysis = analysis_of(
+            kind, judgements, unreadable, terms, arguments.since, arguments.min_fom
+        )
         if analysis.scores:
             bids = [run for run in runs if run.system]
             refuse_shared_labels(by_folder_given(arguments.results, bids))

@@ -1,9 +1,10 @@
 """What the report's plots have in common: their look, and how they become SVG."""
 
+import collections
 import io
 import textwrap
 import warnings
-from typing import Any, Dict, NamedTuple, Sequence
+from typing import Any, Dict, Iterable, List, NamedTuple, Sequence
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -13,9 +14,12 @@ from ..base.console import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Their red marks trouble.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#555555"]
+# For a tender of more systems, from Paul Tol's muted scheme.
+COLOURS += ["#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#aa4499"]
 RED = "#d55e00"
 GREY = "#888888"
 MARKERS = "os^Dv"
+DASHES = ("-", "--", "-.", ":")
 # In characters. Longer labels would leave a phone no room for the plot.
 LONGEST_LABEL = 44
 ROW_NAME_WIDTH = 18
@@ -97,14 +101,46 @@ def plain(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def colour_of(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+class Look(NamedTuple):
+    """Of one series in a chart. Those that share a colour differ in their variant."""
+
+    colour: str
+    variant: int = 0
+
+    def line(self) -> Dict[str, Any]:
+        return {
+            "color": self.colour,
+            "marker": MARKERS[self.variant % len(MARKERS)],
+            "markersize": 4,
+            "linestyle": DASHES[self.variant % len(DASHES)],
+        }
+
+    def bar(self) -> Dict[str, Any]:
+        return {"facecolor": self.colour, "edgecolor": "white", "hatch": "///" * self.variant}
 
 
-def style(index: int) -> Dict[str, Any]:
-    """The look of a chart's nth line. When the colours run out, the marker changes."""
-    lap = index // len(COLOURS)
-    return {"color": colour_of(index), "marker": MARKERS[lap % len(MARKERS)], "markersize": 4}
+class Palette:
+    """On a page of several systems, a colour stands for one of them in every chart."""
+
+    def __init__(self, systems: Iterable[str]) -> None:
+        self.systems = sorted(set(systems))
+
+    def colour_of(self, system: str) -> str:
+        return COLOURS[self.systems.index(system) % len(COLOURS)]
+
+    def looks(self, systems: Sequence[str]) -> List[Look]:
+        """For the series of one chart, given the system of each."""
+        if len(self.systems) > 1:
+            colours = [self.colour_of(system) for system in systems]
+        else:
+            colours = [COLOURS[index % len(COLOURS)] for index in range(len(systems))]
+
+        looks = []
+        uses: Dict[str, int] = collections.Counter()
+        for colour in colours:
+            looks.append(Look(colour, uses[colour]))
+            uses[colour] += 1
+        return looks
 
 
 def label_once(index: int, label: str) -> str:

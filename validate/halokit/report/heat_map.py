@@ -1,11 +1,14 @@
 """The heat map of a -per_node run: the speed of each copy against time."""
 
+import itertools
 import math
 import statistics
 from typing import Any, Dict, Iterable, Iterator, List
 
+from ..results.grouping import grouped
 from ..results.result import Result, Runs
 from .chart import Chart, new_axes, plain
+from .fleets import hardware_of
 
 # A map must fit a screen however many nodes there are. So only the worst copies get a row each,
 # and the others are pooled.
@@ -14,6 +17,8 @@ NAMED_ROWS = 12
 POOLED_ROWS = 16
 MOST_MAPS = 6
 DARKEST = 0.6  # of the usual FOM
+# Where no copy ever falls below this share of the usual FOM, a map would be blank.
+NOTABLE = 0.9
 
 
 def span_of(copy: Dict[str, Any]) -> float:
@@ -49,9 +54,9 @@ def draw_map(cells: List[List[float]], names: List[str], seconds: float) -> Any:
     axes = new_axes("Seconds of sampling", "", height=1.4 + 0.19 * len(cells))
     axes.set_facecolor("#bbbbbb")
 
-    scale = {"vmin": DARKEST, "vmax": 1, "cmap": "inferno", "interpolation": "none"}
+    scale = {"vmin": DARKEST, "vmax": 1, "cmap": "OrRd_r", "interpolation": "none"}
     image = axes.imshow(cells, aspect="auto", extent=(0, seconds, len(cells) - 0.5, -0.5), **scale)
-    axes.figure.colorbar(image, ax=axes, label="FOM over the median copy's", extend="min", pad=0.02)
+    axes.figure.colorbar(image, ax=axes, label="Of the median FOM", extend="min", pad=0.02)
 
     axes.set_yticks(range(len(names)))
     axes.set_yticklabels(map(plain, names))
@@ -59,12 +64,32 @@ def draw_map(cells: List[List[float]], names: List[str], seconds: float) -> Any:
     return axes
 
 
+def usual_foms(run: Result) -> Dict[str, float]:
+    """The median copy's, for each kind of hardware."""
+    like = grouped(run.copies(), hardware_of)
+    return {name: statistics.median_high([copy["fom"] for copy in like[name]]) for name in like}
+
+
+def shows_something(run: Result) -> bool:
+    if not any(map(span_of, run.copies())):
+        return False
+    if run.get("suspects") or run.failure():
+        return True
+
+    usual = usual_foms(run)
+    for copy in run.copies():
+        foms = copy.get("timeline", {}).get("fom", [])
+        if any(fom is not None and fom < NOTABLE * usual[hardware_of(copy)] for fom in foms):
+            return True
+    return False
+
+
 def heat_map(run: Result) -> Chart:
     """The worst copies get a row each. The others share rows, which show their slowest."""
     copies = run.get("per_node.copies")
     seconds = max(map(span_of, copies))
-    usual = statistics.median_high([copy["fom"] for copy in run.copies()])
-    rows = [row_of(copy, seconds, usual) for copy in copies]
+    usual = usual_foms(run)
+    rows = [row_of(copy, seconds, usual.get(hardware_of(copy), math.nan)) for copy in copies]
 
     # Suspects come first, and then the others by their slowest moment.
     suspects = {suspect.get("rank") for suspect in run.get("suspects", [])}
@@ -86,14 +111,15 @@ def heat_map(run: Result) -> Chart:
         cells.append([worst(column) for column in zip(*pooled_rows)])
         names.append(f"{len(pool)} from {copies[pool[0]].get('host')}")
 
-    key = "Grey is after a copy's end."
+    key = []
+    if any(math.isnan(cell) for row in cells for cell in row):
+        key.append("Grey is after a copy's end.")
     if pools:
-        key += " A shared row shows its slowest copy."
-    return Chart(draw_map(cells, names, seconds), f"Copies over time; {run.path}", [key])
+        key.append("A shared row shows its slowest copy.")
+    return Chart(draw_map(cells, names, seconds), f"Copies over time: {run.path}", key)
 
 
 def heat_maps(runs: Runs) -> Iterator[Chart]:
     """Of the latest runs, those with suspects first. Failed runs have most to show."""
-    sampled = [run for run in reversed(runs) if any(map(span_of, run.copies()))]
-    sampled.sort(key=lambda run: not run.get("suspects"))
-    return map(heat_map, sampled[:MOST_MAPS])
+    latest_first = sorted(reversed(runs), key=lambda run: not run.get("suspects"))
+    return map(heat_map, itertools.islice(filter(shows_something, latest_first), MOST_MAPS))

@@ -12,7 +12,7 @@ from ..decide.trends import Trend
 from ..results.grouping import foms_of
 from ..results.result import Runs
 from ..stats.changepoints import LONE, Fit
-from .chart import COLOURS, GREY, RED, Chart, label_once, new_axes, plain, style
+from .chart import COLOURS, GREY, RED, Chart, label_once, new_axes, plain
 
 # The circumstances whose changes are marked, and how many of the latest marks stay legible.
 MARKED = (
@@ -43,7 +43,7 @@ def just_before(place: int) -> float:
 def draw_runs(axes: Any, foms: List[float], low: float, high: float) -> None:
     """A run beyond the scale is an arrowhead at its edge."""
     inside = [fom if low <= fom <= high else math.nan for fom in foms]
-    axes.plot(inside, linestyle="", **style(0))
+    axes.plot(inside, "o", color=COLOURS[0], markersize=4)
 
     for at, fom in enumerate(foms):
         if fom < low:

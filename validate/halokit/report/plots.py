@@ -1,28 +1,16 @@
-"""Plots that explain a FOM: time by event, the roofline, convergence, and the copies of a job."""
+"""Plots that explain a FOM: time by event, the roofline, and convergence."""
 
 import math
 import statistics
 from typing import Any, Dict, Iterator, List, Sequence, Tuple
 
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from ..decide.comparison import common_keys, event_tables, within_product
 from ..results.grouping import by_setup, grouped
 from ..results.option_table import SOLVE_STANDARD
 from ..results.result import Result, Runs
-from .chart import (
-    COLOURS,
-    RED,
-    USUAL_HEIGHT,
-    Chart,
-    colour_of,
-    mark_logarithmic,
-    name_rows,
-    new_axes,
-    plain,
-    style,
-)
-from .conclusions import first_few
+from .chart import USUAL_HEIGHT, Chart, Palette, mark_logarithmic, name_rows, new_axes, plain
 
 # As many as stay legible in one chart.
 MOST_EVENTS = 10
@@ -30,7 +18,6 @@ MOST_LABELS = 14
 LEAST_SHARE = 0.01  # of the longest event; a shorter bar could not be seen
 BARS_HEIGHT = 0.8  # the share of an event's row that its bars fill
 INTENSITIES = (0.04, 0.6)  # flops per byte, a range that holds every kernel of CG
-MOST_VECTOR_POINTS = 500  # more are drawn as a bitmap, which keeps the page small
 
 # An event's bar is thick enough to see, unless the chart would then be taller than a page.
 INCHES_A_BAR = 0.14
@@ -39,7 +26,6 @@ MOST_INCHES = 10
 LEAST_DOT_AREA = 12
 DOT_AREA_OF_ALL_TIME = 120
 MARKERS_A_CURVE = 10  # enough to tell curves apart without colour
-FOM_MARGIN = 0.05  # keeps the slowest and the fastest copy off the chart's edges
 
 LabelledPoint = Tuple[float, float, str, str]  # x, y, text and colour
 
@@ -69,9 +55,11 @@ def longest_events(setups: Dict[str, Dict[str, float]]) -> List[str]:
     return list(dict.fromkeys(name for _, name in shares))[:MOST_EVENTS]
 
 
-def events_chart(title: str, runs: Runs) -> Chart:
+def events_chart(title: str, runs: Runs, palette: Palette) -> Chart:
     """A row for each event, with a bar for each setup."""
-    setups = {name: event_parts(series) for name, series in sorted(by_setup(runs).items())}
+    jobs = dict(sorted(by_setup(runs).items()))
+    looks = palette.looks([job[0].system for job in jobs.values()])
+    setups = {name: event_parts(job) for name, job in jobs.items()}
     names = longest_events(setups)
     inches = INCHES_A_BAR * len(names) * len(setups)
     height = min(max(USUAL_HEIGHT, inches), MOST_INCHES)
@@ -81,9 +69,7 @@ def events_chart(title: str, runs: Runs) -> Chart:
         offset = BARS_HEIGHT * (index + 0.5) / len(setups)
         places = [row - BARS_HEIGHT / 2 + offset for row in range(len(names))]
         seconds = [parts.get(name, 0) for name in names]
-
-        laps = index // len(COLOURS)  # each time the colours run out, the hatching gets denser
-        look = {"color": colour_of(index), "hatch": "//" * laps}
+        look = looks[index].bar()
         axes.barh(places, seconds, BARS_HEIGHT / len(setups), label=plain(setup), **look)
 
     name_rows(axes, names)
@@ -91,7 +77,7 @@ def events_chart(title: str, runs: Runs) -> Chart:
     return Chart(axes, title)
 
 
-def events(runs: Runs) -> Iterator[Chart]:
+def events(runs: Runs, palette: Palette) -> Iterator[Chart]:
     """The tiers have few events in common, so systems are compared within each."""
     by_tier = len({run.system for run in runs}) > 1
 
@@ -100,7 +86,7 @@ def events(runs: Runs) -> Iterator[Chart]:
 
     logged = [run for run in runs if run.event_seconds()]
     for title, of_title in grouped(logged, title_of).items():
-        yield events_chart(title, of_title)
+        yield events_chart(title, of_title, palette)
 
 
 def label_beside(axes: Any, points: Sequence[LabelledPoint]) -> None:
@@ -138,16 +124,18 @@ def kernel_points(run: Result, colour: str) -> List[Tuple[float, LabelledPoint]]
     return points
 
 
-def roofline_chart(title: str, runs: Runs) -> Chart:
+def roofline_chart(title: str, runs: Runs, palette: Palette) -> Chart:
     """The latest run of each setup. Nothing here comes near the roof of arithmetic."""
     axes = new_axes("Flops a byte", "GFLOP/s")
     remarks, points = [], []
-    for index, (name, series) in enumerate(by_setup(runs).items()):
-        latest, colour = series[-1], colour_of(index)
+    jobs = by_setup(runs)
+    looks = palette.looks([job[0].system for job in jobs.values()])
+    for (name, job), look in zip(jobs.items(), looks):
+        latest = job[-1]
         ceiling = latest.get("roofline.ceiling_gb_per_s")
         roof = [ceiling * intensity for intensity in INTENSITIES]
-        axes.loglog(INTENSITIES, roof, color=colour, label=plain(name))
-        points += kernel_points(latest, colour)
+        axes.loglog(INTENSITIES, roof, label=plain(name), **{**look.line(), "marker": ""})
+        points += kernel_points(latest, look.colour)
 
         share = latest.get("roofline.share", 0)
         remark = f"{share:.0%} of the measured ceiling of {ceiling:.0f} GB/s"
@@ -163,21 +151,21 @@ def roofline_chart(title: str, runs: Runs) -> Chart:
     return Chart(axes, title, remarks)
 
 
-def roofline(runs: Runs) -> Iterator[Chart]:
+def roofline(runs: Runs, palette: Palette) -> Iterator[Chart]:
     """A chart for each system and problem."""
     roofed = [run for run in runs if run.get("roofline.ceiling_gb_per_s")]
     for names, measured in grouped(roofed, lambda run: (run.system, run.problem())).items():
-        yield roofline_chart("; ".join(filter(None, names)), measured)
+        yield roofline_chart("; ".join(filter(None, names)), measured, palette)
 
 
 def convergence_label(run: Result) -> str:
     """The matrix, and those settings of the solver that are not the standard's."""
-    words = [run.matrix()]
+    words = [run.system, run.matrix()]
     for name in ("ksp_type", "pc_type", "ksp_norm_type"):
         value = run.get("config." + name, "")
         if value != SOLVE_STANDARD.get(name):
             words.append(value)
-    return ", ".join(words)
+    return ", ".join(filter(None, words))
 
 
 def has_first_residual(run: Result) -> bool:
@@ -185,41 +173,21 @@ def has_first_residual(run: Result) -> bool:
     return bool(norms and norms[0])
 
 
-def convergence(runs: Runs) -> Iterator[Chart]:
-    """The longest run of each matrix and variant of CG."""
+def convergence(runs: Runs, palette: Palette) -> Iterator[Chart]:
+    """The longest run of each matrix and variant of CG. A stencil's curve alone tells nothing."""
     solved = [run for run in runs if has_first_residual(run)]
-    if not solved:
+    solvers = grouped(solved, convergence_label)
+    if len(solvers) < 2 and not any(run.matrix_file() for run in solved):
         return
 
     axes = new_axes("Iteration", "Residual norm over the first")
-    for index, (label, series) in enumerate(grouped(solved, convergence_label).items()):
+    looks = palette.looks([series[0].system for series in solvers.values()])
+    for (label, series), look in zip(solvers.items(), looks):
         norms = max((run.get("solve.residual_history") for run in series), key=len)
         shares = [norm / norms[0] for norm in norms]
         relative = [math.nan if share == 0 else share for share in shares]  # zero has no logarithm
-        look = {**style(index), "markevery": max(1, len(norms) // MARKERS_A_CURVE)}
-        axes.semilogy(relative, label=plain(label), **look)
+        stride = max(1, len(norms) // MARKERS_A_CURVE)
+        axes.semilogy(relative, label=plain(label), markevery=stride, **look.line())
 
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     yield Chart(axes, "Residual norms")
-
-
-def nodes(runs: Runs) -> Iterator[Chart]:
-    """For each -per_node run, the FOMs of its copies."""
-    for run in runs:
-        copies = run.copies()
-        if not copies:
-            continue
-
-        places = range(1, len(copies) + 1)
-        foms = [copy["fom"] for copy in copies]
-        colours = [RED if copy.get("slow") else COLOURS[0] for copy in copies]
-
-        axes = new_axes("Copies, slowest first", f"FOM ({run.get('fom.unit')})")
-        axes.scatter(places, foms, s=16, c=colours, rasterized=len(copies) > MOST_VECTOR_POINTS)
-        axes.set_ylim((1 - FOM_MARGIN) * foms[0], (1 + FOM_MARGIN) * foms[-1])
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(EngFormatter())
-
-        title = "; ".join(filter(None, (run.system, str(run.path))))
-        slow = [f"Slow node: {name}" for name in run.slow_copies()]
-        yield Chart(axes, title, [f"Nodes: {run.nodes_line()}", *first_few(slow)])

@@ -1,25 +1,30 @@
 """Plots of the probes: bandwidth where a probe gives one, or else time, against message size."""
 
 import statistics
-from typing import Any, Dict, Iterator, List
+from typing import Any, Dict, Iterator, List, NamedTuple
 
 from ..results.grouping import by_setup
 from ..results.result import Runs
 from .chart import (
-    COLOURS,
     Chart,
+    Look,
+    Palette,
     height_for_bars,
     mark_logarithmic,
     name_rows,
     new_axes,
     plain,
-    style,
 )
 
 MOST_SIZES_AS_BARS = 2  # so few make no curve
 
 Samples = Dict[int, List[Dict[str, Any]]]  # a probe's row from each run, by message size
 Lines = Dict[str, Dict[int, float]]  # a figure for each message size, by label
+
+
+class Series(NamedTuple):
+    system: str
+    samples: Samples
 
 
 def in_binary_units(size: float) -> str:
@@ -29,23 +34,24 @@ def in_binary_units(size: float) -> str:
     return f"{size:g}"
 
 
-def as_bars(lines: Lines, unit: str) -> Any:
-    bars = {}
-    for label, line in lines.items():
+def as_bars(lines: Lines, unit: str, looks: List[Look]) -> Any:
+    bars, colours = {}, []
+    for (label, line), look in zip(lines.items(), looks):
         for size, figure in line.items():
-            bars[f"{label}, {size} B"] = figure
+            bars[f"{label}, {size} B".lstrip(", ")] = figure
+            colours.append(look.colour)
 
     axes = new_axes(unit, "", height_for_bars(len(bars)))
-    axes.barh(range(len(bars)), list(bars.values()), height=0.6, color=COLOURS[0])
+    axes.barh(range(len(bars)), list(bars.values()), height=0.6, color=colours)
     name_rows(axes, list(bars))
     return axes
 
 
-def as_curves(lines: Lines, unit: str) -> Any:
+def as_curves(lines: Lines, unit: str, looks: List[Look]) -> Any:
     axes = new_axes("Message size (bytes)", unit)
-    for index, (label, line) in enumerate(lines.items()):
+    for (label, line), look in zip(lines.items(), looks):
         sizes = sorted(size for size in line if size and line[size])  # zero has no logarithm
-        axes.loglog(sizes, [line[size] for size in sizes], label=plain(label), **style(index))
+        axes.loglog(sizes, [line[size] for size in sizes], label=plain(label), **look.line())
 
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(lambda size, _: in_binary_units(size))
@@ -53,9 +59,9 @@ def as_curves(lines: Lines, unit: str) -> Any:
     return axes
 
 
-def samples_by_chart(runs: Runs) -> Dict[str, Dict[str, Samples]]:
+def samples_by_chart(runs: Runs) -> Dict[str, Dict[str, Series]]:
     """The probes' rows, by the title of their chart and the label of their line."""
-    charts: Dict[str, Dict[str, Samples]] = {}
+    charts: Dict[str, Dict[str, Series]] = {}
     for setup, series in by_setup(runs).items():
         curves = [named for run in series for named in run.curves().items()]
         for name, curve in curves:
@@ -65,8 +71,9 @@ def samples_by_chart(runs: Runs) -> Dict[str, Dict[str, Samples]]:
 
             lines = charts.setdefault(f"{probe}: {figure}", {})
             label = f"{setup} {variant}".strip()
+            samples = lines.setdefault(label, Series(series[0].system, {})).samples
             for size, row in curve.items():
-                lines.setdefault(label, {}).setdefault(size, []).append(row)
+                samples.setdefault(size, []).append(row)
     return charts
 
 
@@ -74,7 +81,7 @@ def medians_of(samples: Samples, key: str) -> Dict[int, float]:
     return {size: statistics.median(row.get(key, 0) for row in samples[size]) for size in samples}
 
 
-def probes(runs: Runs) -> Iterator[Chart]:
+def probes(runs: Runs, palette: Palette) -> Iterator[Chart]:
     """A chart for each probe, with the medians over the runs of each setup."""
     charts = samples_by_chart([run for run in runs if run.mode == "probe"])
     for title, by_label in charts.items():
@@ -82,8 +89,9 @@ def probes(runs: Runs) -> Iterator[Chart]:
         if title.endswith("bandwidth"):
             key, unit = "mb_per_s", "MB/s"
 
-        lines = {label: medians_of(samples, key) for label, samples in by_label.items()}
+        lines = {label: medians_of(series.samples, key) for label, series in by_label.items()}
+        looks = palette.looks([series.system for series in by_label.values()])
         if all(len(line) <= MOST_SIZES_AS_BARS for line in lines.values()):
-            yield Chart(as_bars(lines, unit), title)
+            yield Chart(as_bars(lines, unit, looks), title)
         else:
-            yield Chart(as_curves(lines, unit), title)
+            yield Chart(as_curves(lines, unit, looks), title)

@@ -1,15 +1,29 @@
 """Chooses the report's charts, and draws each for a wide screen and a narrow one."""
 
-from typing import Dict, Iterable, List
+from typing import Dict, Iterable, Iterator, List
 
 from ..results.result import Runs
 from . import fom_plots, plots
-from .chart import HALF, NARROW, WHOLE, Chart
-from .conclusions import Analysis
+from .analysis import Analysis
+from .chart import HALF, NARROW, WHOLE, Chart, Palette
+from .fleet_plot import distributions
 from .heat_map import heat_maps
 from .history_plot import history
-from .page import HISTORY, SYSTEMS, Figure
+from .kinds import ACCEPTANCE, NIGHTS, RUNS, TENDER
+from .markup import Figure
+from .page import HISTORY, NODES, SYSTEMS, Sections
 from .probe_plots import probes
+
+# The charts that each kind of page may have, in order.
+HEADINGS = {
+    NIGHTS: [HISTORY, NODES],
+    ACCEPTANCE: [NODES, "Probes"],
+    TENDER: [SYSTEMS, HISTORY, "Sizes", "Scaling", "Time by event", NODES, "Probes"],
+    RUNS: [
+        "Jobs", "Sizes", "Scaling", HISTORY, "Time by event", "Roofline", "Convergence", NODES,
+        "Probes",
+    ],
+}  # fmt: skip
 
 
 def figures_of(heading: str, section: List[Chart]) -> List[Figure]:
@@ -30,33 +44,42 @@ def ordinary_runs(analysis: Analysis) -> Runs:
     shown = set()
     for curve in analysis.curves:
         shown |= {run for run in curve.runs if run.case}
-    for row in analysis.submissions():
+    for row in analysis.scores.submissions if analysis.scores else []:
         if row.jobs:
             shown |= set(row.seeded)
     return [run for run in analysis.plotted if run not in shown]
 
 
-def histories(analysis: Analysis) -> List[Chart]:
-    """Those in trouble first."""
-    trends = analysis.trends
-    if len(trends) > 1:  # the few runs of a study's cases are no history
-        trends = [trend for trend in trends if trend.fit or trend.days() > 1]
-    return [history(trend) for trend in sorted(trends, key=lambda trend: not trend.since())]
+def histories(analysis: Analysis) -> Iterator[Chart]:
+    """Those in trouble first. The few runs of a study's case are no history."""
+    for trend in sorted(analysis.trends, key=lambda trend: not trend.since()):
+        if trend.days() > 1 or trend.since():
+            yield history(trend)
 
 
-def sections(analysis: Analysis) -> Dict[str, List[Figure]]:
-    """The figures under each heading, in the page's order."""
+def nodes(analysis: Analysis, palette: Palette) -> Iterator[Chart]:
+    yield from distributions(analysis.fleets, analysis.promised, palette)
+    yield from heat_maps(analysis.runs())
+
+
+def charts_of(analysis: Analysis) -> Dict[str, List[Chart]]:
+    """The charts under each heading. Only those that the page is to have are made."""
     runs = ordinary_runs(analysis)
+    palette = Palette(run.system for run in analysis.runs())
     charts: Dict[str, Iterable[Chart]] = {
-        SYSTEMS: fom_plots.systems(analysis.scores) if analysis.scores else [],
+        SYSTEMS: fom_plots.systems(analysis.scores, palette) if analysis.scores else [],
         HISTORY: histories(analysis),
-        "Jobs": [] if analysis.scores else fom_plots.jobs(runs),
-        "Sizes": fom_plots.sizes(analysis.curves),
-        "Scaling": fom_plots.scaling(runs),
-        "Time by event": plots.events(runs),
-        "Roofline": plots.roofline(runs),
-        "Convergence": plots.convergence(runs),
-        "Nodes": [*heat_maps(analysis.runs()), *plots.nodes(runs)],
-        "Probes": probes(runs),
+        "Jobs": fom_plots.jobs(runs, palette),
+        "Sizes": fom_plots.sizes(analysis.curves, palette),
+        "Scaling": fom_plots.scaling(runs, palette),
+        "Time by event": plots.events(runs, palette),
+        "Roofline": plots.roofline(runs, palette),
+        "Convergence": plots.convergence(runs, palette),
+        NODES: nodes(analysis, palette),
+        "Probes": probes(runs, palette),
     }
-    return {heading: figures_of(heading, list(section)) for heading, section in charts.items()}
+    return {heading: list(charts[heading]) for heading in HEADINGS[analysis.kind]}
+
+
+def sections(analysis: Analysis) -> Sections:
+    return {heading: figures_of(heading, charts) for heading, charts in charts_of(analysis).items()}

@@ -9,12 +9,14 @@ import math
 from typing import Any, Callable, Dict, Iterable, Iterator, List
 
 from ..check.judgement import Judgement
+from ..decide.bid_inputs import stem_of
 from ..decide.bids import Scores
 from ..decide.ranking import Standing, interval_of
 from ..decide.submission import Submission
 from ..results.grouping import foms_of
 from ..results.result import Result
 from ..results.schema import PROBE_LABELS
+from .fleets import usual_fom
 
 Row = Dict[str, Any]
 
@@ -65,6 +67,13 @@ DERIVED: Dict[str, Callable[[Result], Any]] = {
     "slow_copies": lambda run: "; ".join(run.slow_copies()),
     "suspects": lambda run: "; ".join(run.suspect_lines()),
 }
+# More result keys, whose columns come after `input`, `events` and `median_copy_fom`.
+LATER_COLUMNS = {
+    "version": "build.version",
+    "overlap": "config.overlap",
+    "note": "config.note",
+    "job_id": "machine.job_id",
+}
 PROBE_KEYS = [*PROBE_LABELS.split(), "bytes", "microseconds", "mb_per_s"]
 
 
@@ -92,9 +101,14 @@ def csv_of(headings: List[str], rows: Iterable[Row]) -> str:
     return text.getvalue()
 
 
+def events_cell(run: Result) -> str:
+    """As in "MatMult=0.25; VecDot=0.0125", in seconds. One cell keeps the columns in place."""
+    return "; ".join(f"{name}={seconds:.6g}" for name, seconds in run.event_seconds().items())
+
+
 def rows_of(judgement: Judgement) -> Iterator[Row]:
     """A run's row, or a copy of it for each point of its probes."""
-    run = judgement.result
+    run, named = judgement.result, judgement.rules.input
     row = {
         "file": str(run.path),
         "case": run.case,
@@ -103,6 +117,10 @@ def rows_of(judgement: Judgement) -> Iterator[Row]:
         "hosts": " ".join(run.hosts()),
         **{heading: run.get(key) for heading, key in COLUMNS.items()},
         **{heading: figure(run) for heading, figure in DERIVED.items()},
+        "input": named.name if named else stem_of(run),
+        "events": events_cell(run),
+        "median_copy_fom": usual_fom(run) if run.copies() else None,
+        **{heading: run.get(key) for heading, key in LATER_COLUMNS.items()},
     }
 
     probes = run.get("probes", {})
@@ -117,6 +135,7 @@ def rows_of(judgement: Judgement) -> Iterator[Row]:
 def runs_as_csv(judgements: List[Judgement]) -> str:
     headings = ["file", "case", "check", "reason", *COLUMNS, "hosts"]
     headings += ["probe", *map(probe_heading, PROBE_KEYS), *DERIVED]
+    headings += ["input", "events", "median_copy_fom", *LATER_COLUMNS]
     return csv_of(headings, (row for judgement in judgements for row in rows_of(judgement)))
 
 

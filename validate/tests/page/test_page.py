@@ -1,17 +1,14 @@
 """validate/report, and what holds for every tool that reads results."""
 
-import base64
 import contextlib
-import csv
 import shutil
 import sys
-from html.parser import HTMLParser
 from random import Random
-from xml.etree import ElementTree
 
 import pytest
 from harness import ROOT, build, execute, read_result, run
 from matplotlib.text import Text
+from pages import Page, fleet, report
 from tool_harness import (
     HOSTILE,
     LATER_SAMPLES,
@@ -21,7 +18,6 @@ from tool_harness import (
     at_speed,
     edited,
     key_paths,
-    later_sample,
     night,
     sample,
     save,
@@ -32,42 +28,16 @@ from tool_harness import (
 # isort: split
 from halokit import BadInput
 from halokit.check import judgement, rules
-from halokit.decide import bids, comparison, sizes, trends
-from halokit.report import chart, conclusions, page, plots, spreadsheet
+from halokit.decide import bids, comparison
+from halokit.report import analysis, chart, kinds, page, plots, spreadsheet
 from halokit.results import inputs
 from halokit.stats import noise
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text, self.plots = set(), "", []
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        for name, value in attributes:
-            assert name != "href" or value.startswith("#")
-            if name == "src":
-                svg = base64.b64decode(
-                    value.removeprefix("data:image/svg+xml;base64,"), validate=True
-                )
-                self.plots.append("".join(ElementTree.fromstring(svg).itertext()))
-
-    def handle_data(self, data):
-        self.text += data + "\n"
 
 
 def on_one_rank(*options):
     """Of the samples' version and processor, so that it compares with them."""
     alike = {"build.version": "0.1.0", "machine.processor": sample("solve")["machine"]["processor"]}
     return edited(run("-n 16", *options).result, alike)
-
-
-def report(tmp_path, *paths):
-    tool("report", *paths, "-o", tmp_path / "report.html")
-    with open(tmp_path / "report.csv", newline="") as file:
-        return Page(tmp_path / "report.html"), list(csv.DictReader(file))
 
 
 # The samples are as their releases wrote them. Never regenerate them: add others beside them.
@@ -95,8 +65,7 @@ def test_check_and_compare_open_schema_1(name, checked, compared):
     assert printed.count(" bytes  ") == sum(map(len, data.get("probes", {}).values()))
 
 
-def test_every_tool_opens_the_results_of_release_0_2(tmp_path, monkeypatch):
-    monkeypatch.setattr("halokit.cli.report.find_matplotlib", bool)  # no charts, for speed
+def test_every_tool_opens_the_results_of_release_0_2(tmp_path):
     paths = sorted(LATER_SAMPLES.glob("*.json"))
     for path in paths:
         dry = path.stem == "dry-run"
@@ -111,12 +80,12 @@ def test_every_tool_opens_the_results_of_release_0_2(tmp_path, monkeypatch):
     assert foms == {str(p): str(read_result(p).get("fom", {}).get("value", "")) for p in paths}
 
 
-def test_the_reports_history_leaves_out_a_fom_that_its_samples_contradict(tmp_path, monkeypatch):
-    monkeypatch.setattr("halokit.cli.report.find_matplotlib", bool)
+def test_the_reports_history_leaves_out_a_fom_that_its_samples_contradict(tmp_path):
     for day in range(14):
         speed, changes = (0.5 if 8 <= day < 11 else 1), (STALE_FOM if day >= 11 else {})
         save(tmp_path / f"in/{day}.json", night(sample("solve"), day, speed + day / 999, changes))
-    assert "3 of them rejected; 1 regression" in report(tmp_path, tmp_path / "in")[0].text
+    html, _ = report(tmp_path, tmp_path / "in")
+    assert "14 results, 3 rejected." in html.text and "since 2030-01-09" in html.text
 
 
 def test_the_report_opens_schema_1_and_draws_every_plot(tmp_path):
@@ -131,24 +100,24 @@ def test_the_report_opens_schema_1_and_draws_every_plot(tmp_path):
     save(tmp_path / "in/loose.json", edited(data, {"config.ksp_rtol": 1.1e-5}))
     save(tmp_path / "in/one-rank.json", on_one_rank())
     (tmp_path / "in/cut.json").write_text("{")
-    html, rows = report(tmp_path, tmp_path / "in", SAMPLES)
+    html, rows = report(tmp_path, tmp_path / "in", SAMPLES, "--kind", "runs", charts=True)
     for heading in (
         "FOM history",
         "Scaling",
         "Time by event",
         "Roofline",
-        "Convergence",
         "Nodes",
         "Probes",
     ):
         assert html.text.count(f"\n{heading}\n") == 2
-    assert "24 results, 2 of them rejected; 1 regression; 1 unreadable file." in html.text
+    assert "Convergence" not in html.text, "one stencil's curve tells nothing"
+    assert "24 results, 2 rejected; 1 unreadable file." in html.text
     assert "since 2030-01-11" in html.text.partition("\nFOM history\n")[0]
     (tmp_path / "in/cut.json").unlink()
     printed = tool("history", tmp_path / "in", status=1).splitlines()
     findings = [line.strip() for line in printed if line.startswith("  ")]
     assert len(findings) > 2 and all(f"\n{line}\n" in html.text for line in findings)
-    assert sum("standing loss" in plot for plot in html.plots) == 1
+    assert sum("standing loss" in plot for plot in html.plots.values()) == 1
     columns = (tmp_path / "report.csv").read_text().splitlines()[0].split(",")
     assert len(set(columns)) == len(columns)
     assert not html.tags & {"script", "link"}
@@ -171,10 +140,11 @@ def test_systems_stay_apart_and_stand_side_by_side(tmp_path):
             job_speed = speed * (1 + job / 1000) * 1e6 / data["fom"]["value"]
             changes = {"config.label": system, "config.log_view": False, "config.roofline": False}
             save(tmp_path / f"in/{system}{job}.json", night(data, 0, job_speed, changes))
-    html, _ = report(tmp_path, tmp_path / "in")
-    assert "Cirrus is first, 50.0% faster than Bolt" in html.text and "0 regressions" in html.text
+    html, _ = report(tmp_path, tmp_path / "in", charts=True)
+    assert "Cirrus is first, 50.0% faster than Bolt" in html.lead and html.tone == "good"
     assert "Scaling" not in html.text and "FOM history" not in html.text
-    assert all(word in html.plots[0] for word in ("Acme", "Bolt", "Cirrus", "1.002M", "2.005M"))
+    (plot,) = html.plots.values()
+    assert all(word in plot for word in ("Acme", "Bolt", "Cirrus", "1.002M", "2.005M"))
 
 
 def test_systems_that_are_watched_nightly_are_not_held_to_the_rules_of_a_bid(tmp_path):
@@ -182,9 +152,11 @@ def test_systems_that_are_watched_nightly_are_not_held_to_the_rules_of_a_bid(tmp
     for day in range(16):
         changes = {"config.label": "ab"[day % 2], "build.commit": f"c{day}"}
         save(tmp_path / f"in/{day}.json", night(data, day, 1 + day % 2 + day / 1000, changes))
-    html, _ = report(tmp_path, tmp_path / "in")
-    assert "16 results, 0 of them rejected; 0 regressions" in html.text
-    assert "Needs attention" not in html.text and sum("fitted" in p for p in html.plots) == 2
+    html, _ = report(tmp_path, tmp_path / "in", charts=True)
+    assert "16 results, 0 rejected." in html.text and html.tone == "good"
+    assert (
+        "Needs attention" not in html.text and sum("fitted" in p for p in html.plots.values()) == 2
+    )
 
 
 def test_labels_beside_a_crowd_of_points_do_not_collide():
@@ -211,10 +183,10 @@ def test_a_hostile_name_stays_text(tmp_path):
         "machine.processor": "$\\frac$",
     }
     save(tmp_path / "in/2.json", edited(data, formula))
-    html, rows = report(tmp_path, tmp_path / "in")
+    html, rows = report(tmp_path, tmp_path / "in", charts=True)
     assert "b" not in html.tags
     assert f"\n{HOSTILE}\n" in html.text and f"{HOSTILE} (2 rows" in html.text
-    assert any(HOSTILE in plot and "@$x^$" in plot for plot in html.plots)
+    assert HOSTILE in html.plots["Residual norms"] and "@$x^$" in html.plots["Residual norms"]
     assert [(row["hosts"], row["matrix_file"]) for row in rows] == [
         (HOSTILE, str(matrix)),
         ("'=1+1", "'@$x^$\n"),
@@ -258,6 +230,7 @@ def test_no_value_at_any_key_crashes_a_tool(name):
         for event in set(kernels) - {"KSPSolve", "MatMult", "CGDirMultDot", "MatMultDiag"}:
             del kernels[event]
     clean, demands = as_result(data), judgement.rules_of(inputs.load("acceptance"))
+    clean_judged = rules.judge(clean, demands)
     junk = [0, -1, 1e-320, 1e99, 1e308, 10**30, 10**400, "", "x", True, [], [None], {}]
     shared = as_result(sample("solve"))
     for key in key_paths(data):
@@ -268,42 +241,38 @@ def test_no_value_at_any_key_crashes_a_tool(name):
                 result = as_result(edited(data, {key: value}))
                 found = rules.judge(result, demands)
                 assert spreadsheet.runs_as_csv([found])
-                runs = [clean, result]
-                histories = trends.trends_of(runs, noise.Standard(), None)
-                analysis = conclusions.Analysis(
-                    [found], [], histories, sizes.curves_of(runs), None, runs, 0
-                )
-                if name != "probe":
-                    analysis = analysis._replace(scores=bids.scores_of([result], bids.Terms()))
-                assert page.page("", analysis, {})
+                kind, given = random.choice(kinds.KINDS), [clean_judged, found]
+                result.system = "acme"
+                with contextlib.suppress(BadInput):  # a probe is no bid
+                    shown = analysis.analysis_of(kind, given, [], bids.Terms(), None, None)
+                    assert page.page("", shown, {})
+                result.system = ""
                 comparison.compare("", [clean, result], [result], noise.Standard())
 
 
-def many_copies(count):
-    """One copy slows for the last fifth of its run."""
-    data, random = later_sample("per-node"), Random(1)
-    first = data["per_node"]["copies"][0]
-    place = data["machine"]["placement"][0]
-    data["machine"] |= {"nodes": count, "placement": []}
-    data["per_node"] = {"copies": [], "spread": 0}
-    for rank in range(count):
-        speeds = [random.gauss(1, 0.01) * (0.8 if rank == 777 and i > 51 else 1) for i in range(64)]
-        line = {"window_seconds": 28.1, "fom": [float(f"{first['fom'] * s:.3e}") for s in speeds]}
-        host = {"host": f"nid{rank:05d}"}
-        data["machine"]["placement"].append(place | host | {"rank": rank})
-        own = {"first_rank": rank, "slow": False, "timeline": line}
-        data["per_node"]["copies"].append(first | host | own)
-    return data
+RELEASED_COLUMNS = """
+file case check reason date mode tier backend layout ranks threads nodes stencil nx ny nz
+matrix_file rows nonzeros ksp_type partition transport iterations error_norm median_seconds fom unit
+gflop_per_s gb_per_s ceiling_gb_per_s total_peak_bytes node_joules device_joules commit compiler mpi
+processor device hosts probe variant buffers probe_transport bytes microseconds mb_per_s system
+coefficient_seed source_hash mean_watts peak_watts set_up_iterations slow_copies suspects
+"""
 
 
-def test_the_heat_map_gives_the_slowest_of_thousands_a_row_of_its_own():
-    from halokit.report.heat_map import heat_map
+def test_the_table_gains_columns_after_those_released(tmp_path):
+    started = {"config.options_file": "inputs/small.opts", "config.overlap": "off"}
+    data = edited(sample("solve"), started)
+    save(tmp_path / "in/a.json", data)
+    save(tmp_path / "in/b.json", fleet([1, 2, 4]))
+    _, rows = report(tmp_path, tmp_path / "in")
+    solve, copies = sorted(rows, key=lambda row: row["file"])
 
-    axes = heat_map(as_result(many_copies(2000))).axes
-    names, cells = (
-        [label.get_text() for label in axes.get_yticklabels()],
-        axes.images[0].get_array(),
-    )
-    assert names[0] == "nid00777, rank 777" and len(names) == 28
-    assert sum(int(name.split()[0]) for name in names[12:]) == 2000 - 12
-    assert (cells[0, 52:] < 0.85).all() and (cells[0, :52] > 0.95).all() and cells[1:].min() > 0.9
+    released = RELEASED_COLUMNS.split()
+    assert list(solve)[: len(released)] == released
+    assert (solve["input"], solve["version"], solve["overlap"]) == ("small", "0.1.0", "off")
+
+    events = dict(event.split("=") for event in solve["events"].split("; "))
+    assert len(events) > 3
+    for name, seconds in events.items():
+        assert float(seconds) == pytest.approx(data["events"][name]["seconds"], rel=1e-5)
+    assert float(copies["median_copy_fom"]) == pytest.approx(2 * float(copies["fom"]))
