@@ -145,6 +145,7 @@ def run_row(judgement: Judgement) -> Row:
         "File": str(run.path),
         "Problem": run.problem(),
         "Reason": "; ".join(judgement.faults),
+        "Suspects": listed(run.suspect_lines(), MOST_HOSTS_SHOWN),
     }
     return Row(cells, BAD if judgement.verdict() == "REJECTED" else "")
 
