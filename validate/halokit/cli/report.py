@@ -8,6 +8,7 @@ import importlib.util
 import os
 import sys
 from pathlib import Path
+from typing import List
 
 from .. import ROOT, BadInput
 from ..base import outputs
@@ -34,7 +35,8 @@ from .arguments import (
 PAGE = "report.html"
 # The options that only one kind of page can honour.
 OWN_OPTIONS = {
-    **dict.fromkeys(["reference", "weight", "price"], kinds.TENDER),
+    **dict.fromkeys(["reference", "require", "weight", "price", "nodes", "hold_to"], kinds.TENDER),
+    **dict.fromkeys(["seed", "source", "frozen_hash"], kinds.TENDER),
     **dict.fromkeys(["min_fom", "max_spread"], kinds.ACCEPTANCE),
 }
 
@@ -78,6 +80,13 @@ def kind_asked_for(arguments: argparse.Namespace, runs: Runs) -> str:
         if other != kind:
             raise BadInput(f"--{name.replace('_', '-')} is for --kind {other}, not {kind}")
     return kind
+
+
+def name_by_folder(runs: Runs, given: List[Path]) -> None:
+    """As score does, so that a bid without a -label cannot vanish from the ranking."""
+    folders = systems_of(given, by_folder=True)
+    for run in runs:
+        run.system = run.system or folders.get(run.path, "")
 
 
 def checked(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Judgement:
@@ -126,6 +135,8 @@ def main() -> int:
         raise BadInput(unreadable[0])
     field("Unreadable", *unreadable)
     kind = kind_asked_for(arguments, runs)
+    if kind == kinds.TENDER:
+        name_by_folder(runs, arguments.results)
     judgements = [checked(run, kind, terms, arguments) for run in runs]
 
     # The page is made before either file is written, so that a refusal leaves both as they were.
@@ -135,8 +146,7 @@ def main() -> int:
             kind, judgements, unreadable, terms, arguments.since, arguments.min_fom
         )
         if analysis.scores:
-            bids = [run for run in runs if run.system]
-            refuse_shared_labels(by_folder_given(arguments.results, bids))
+            refuse_shared_labels(by_folder_given(arguments.results, runs))
         markup = page_of(arguments.title, analysis, charts)
 
     outputs.write_whole(table, runs_as_csv(by_date(judgements)))

@@ -4,7 +4,7 @@ from typing import List, NamedTuple, Optional
 
 from ..check.judgement import Judgement
 from ..check.rules import flaw_in
-from ..decide.bids import Scores, is_bid, scores_of
+from ..decide.bids import Scores, scores_of
 from ..decide.sizes import Curve, curves_of
 from ..decide.submission import Terms
 from ..decide.trends import Trend, trends_of
@@ -78,9 +78,7 @@ def analysis_of(
 
     scores = None
     if kind == TENDER:
-        bids = [run for run in runs if run.system and is_bid(run)]
-        probes = [run for run in runs if run.mode == "probe"]
-        scores = scores_of(bids + probes, terms)
+        scores = scores_of(runs, terms)
         trends = [trend for trend in trends if trend.days() >= LEAST_RUNS]
 
     judgements = by_date(given)

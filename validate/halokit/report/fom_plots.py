@@ -1,13 +1,14 @@
 """Plots of the FOM: by system, by job, by size and by rank count."""
 
 import statistics
-from typing import Any, Dict, Iterator, List, NamedTuple, Sequence
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from ..base.console import engineering
 from ..decide.bids import Scores
 from ..decide.sizes import SHARES, Curve
+from ..decide.submission import Submission
 from ..results.grouping import SIZE_OF_JOB, by_setup, foms_of, grouped
 from ..results.result import Result, Runs
 from .chart import (
@@ -22,26 +23,43 @@ from .chart import (
     new_axes,
     plain,
 )
+from .fleets import usual_fom
+
+NOT_RANKED = "#c4c4c4"
 
 
 class Bar(NamedTuple):
     name: str
-    runs: Runs
     colour: str
+    figure: float
+    low: float
+    high: float
+    is_promised: bool = False
+    unscaled: Optional[float] = None  # a promise's figure on the hardware that was measured
 
 
-def side_by_side(title: str, bars: Sequence[Bar]) -> Chart:
-    """Each bar is a median, with a whisker for the range and the figure beside it."""
-    unit = bars[0].runs[0].get("fom.unit")
-    axes = new_axes(f"Median FOM and range ({unit})", "", height_for_bars(len(bars)))
-    most = max(max(foms_of(bar.runs)) for bar in bars)
+def bar_of(name: str, colour: str, foms: Sequence[float]) -> Bar:
+    return Bar(name, colour, statistics.median(foms), min(foms), max(foms))
+
+
+def side_by_side(title: str, label: str, bars: Sequence[Bar]) -> Chart:
+    """Each bar has a whisker for its range, and its figure beside it. A promise is hatched."""
+    axes = new_axes(label, "", height_for_bars(len(bars)))
+    most = max(max(bar.high, bar.figure) for bar in bars)
 
     for row, bar in enumerate(bars):
-        foms = foms_of(bar.runs)
-        median = statistics.median(foms)
-        axes.barh(row, median, height=0.65, color=bar.colour)
-        axes.plot([min(foms), max(foms)], [row, row], "|-", color="black", linewidth=1)
-        axes.text(max(foms) + 0.02 * most, row, engineering(median), va="center")
+        look = {"color": bar.colour}
+        if bar.is_promised:
+            look = {"facecolor": "white", "edgecolor": bar.colour, "hatch": "////"}
+        axes.barh(row, bar.figure, height=0.65, **look)
+        axes.plot([bar.low, bar.high], [row, row], "|-", color="black", linewidth=1)
+        beside = max(bar.high, bar.figure) + 0.02 * most
+        axes.text(beside, row, engineering(bar.figure), va="center")
+
+    scaled = {row: bar.unscaled for row, bar in enumerate(bars) if bar.unscaled}
+    if scaled:
+        legend = "on the hardware as measured"
+        axes.plot(list(scaled.values()), list(scaled), "D", color="black", label=legend)
 
     name_rows(axes, [bar.name for bar in bars])
     axes.set_xlim(0, 1.25 * most)  # with room for the figures
@@ -50,31 +68,55 @@ def side_by_side(title: str, bars: Sequence[Bar]) -> Chart:
     return Chart(axes, title)
 
 
+def system_bar(row: Submission, figure: float, is_ranked: bool, palette: Palette) -> Bar:
+    """`figure` is the row's throughput, which places go by."""
+    remarks = []
+    if row.projection:
+        remarks.append("projected")
+    if not is_ranked:
+        remarks.append("not ranked")
+    name = f"{row.system} ({', '.join(remarks)})" if remarks else row.system
+    colour = palette.colour_of(row.system) if is_ranked else NOT_RANKED
+
+    if not row.projection:
+        return bar_of(name, colour, [fom * row.copies for fom in foms_of(row.jobs)])
+
+    bar = Bar(name, colour, figure, figure, figure, is_promised=True)
+    if row.basis:
+        bar = bar._replace(low=row.basis.low * row.copies, high=row.basis.high * row.copies)
+        if row.basis.scales:
+            bar = bar._replace(unscaled=row.basis.unscaled_fom * row.copies)
+    return bar
+
+
 def systems(scores: Scores, palette: Palette) -> Iterator[Chart]:
-    """A chart for each input and tier, best system first. A system has one colour in all."""
-    order = [standing.system for standing in scores.standings]
-    rows = [row for row in scores.submissions if row.jobs]
+    """A chart for each input and tier, with the systems in the order of the ranking."""
+    places = {standing.system: standing.place for standing in scores.standings}
+    rows = sorted(scores.submissions, key=lambda row: list(places).index(row.system))
+    what = "The whole system's FOM" if scores.terms.offered_nodes else "Median FOM and range"
 
-    charts: Dict[str, List[Bar]] = {}
-    for row in sorted(rows, key=lambda row: order.index(row.system)):
-        if row.faults:
-            bar = Bar(f"{row.system} (breaks a rule)", row.jobs, "lightgrey")
-        else:
-            bar = Bar(row.system, row.jobs, palette.colour_of(row.system))
-        charts.setdefault(f"{row.input}, {row.tier}", []).append(bar)
-
-    for title in sorted(charts):
-        yield side_by_side(title, charts[title])
+    for name, of_input in sorted(grouped(rows, Submission.row_name).items()):
+        bars, unit = [], None
+        for row in of_input:
+            figure = row.throughput()
+            if figure:
+                bars.append(system_bar(row, figure, bool(places[row.system]), palette))
+                unit = row.unit()
+        if len(bars) > 1:
+            yield side_by_side(", ".join(name), f"{what} ({unit})", bars)
 
 
 def jobs(runs: Runs, palette: Palette) -> Iterator[Chart]:
     """A chart for each problem that was run in more than one way."""
     timed = [run for run in runs if run.get("fom.value")]
     for problem, of_problem in grouped(timed, Result.problem).items():
-        setups = by_setup(of_problem).items()
-        bars = [Bar(name, job, palette.colour_of(job[0].system)) for name, job in setups]
+        bars = [
+            bar_of(name, palette.colour_of(job[0].system), [usual_fom(run) or 0 for run in job])
+            for name, job in by_setup(of_problem).items()
+        ]
         if len(bars) > 1:
-            yield side_by_side(problem, bars)
+            unit = of_problem[0].get("fom.unit")
+            yield side_by_side(problem, f"Median FOM and range ({unit})", bars)
 
 
 def sizes(curves: Sequence[Curve], palette: Palette) -> Iterator[Chart]:

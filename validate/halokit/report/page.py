@@ -33,6 +33,7 @@ ul { padding-left: 1.2em; margin: .3em 0 }
 .scrolls, .stacks { overflow-x: auto; margin: .5em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 .scrolls table { font-size: 13px }
+.ranking table { font-size: 16px }
 th, td { text-align: left; padding: .3em 1.2em .3em 0; border-bottom: 1px solid #e4e4e4;
          overflow-wrap: normal }
 th { vertical-align: bottom; color: #555 }
@@ -53,6 +54,7 @@ img { width: 100% }
   body { padding: .8em }
   figure { grid-column: 1 / -1 }
   .verdict .lead { font-size: 19px }
+  .ranking table { font-size: 14px }
   .stacks thead, .stacks td:empty { display: none }
   .stacks table, .stacks tbody, .stacks tr { display: block }
   .stacks tr { padding: .4em 0; border-bottom: 1px solid #ccc }

@@ -133,6 +133,7 @@ def warnings_part(judgements: Sequence[Judgement]) -> str:
 
 def run_row(judgement: Judgement) -> Row:
     run, fom = judgement.result, usual_fom(judgement.result)
+    is_rejected = judgement.verdict() == "REJECTED"
     cells = {
         "Check": judgement.verdict(),
         "System": run.system,
@@ -144,10 +145,10 @@ def run_row(judgement: Judgement) -> Row:
         "Hosts": listed(run.hosts(), MOST_HOSTS_SHOWN),
         "File": str(run.path),
         "Problem": run.problem(),
-        "Reason": "; ".join(judgement.faults),
+        "Reason": "; ".join(judgement.faults) if is_rejected else "",
         "Suspects": listed(run.suspect_lines(), MOST_HOSTS_SHOWN),
     }
-    return Row(cells, BAD if judgement.verdict() == "REJECTED" else "")
+    return Row(cells, BAD if is_rejected else "")
 
 
 def runs_part(analysis: Analysis) -> str:

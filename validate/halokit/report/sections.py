@@ -2,6 +2,7 @@
 
 from typing import Dict, Iterable, Iterator, List
 
+from ..decide.bids import jobs_behind
 from ..results.result import Runs
 from . import fom_plots, plots
 from .analysis import Analysis
@@ -45,8 +46,9 @@ def ordinary_runs(analysis: Analysis) -> Runs:
     for curve in analysis.curves:
         shown |= {run for run in curve.runs if run.case}
     for row in analysis.scores.submissions if analysis.scores else []:
-        if row.jobs:
-            shown |= set(row.seeded)
+        for job in jobs_behind(row):
+            if job.jobs:
+                shown |= set(job.seeded)
     return [run for run in analysis.plotted if run not in shown]
 
 

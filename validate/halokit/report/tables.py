@@ -141,7 +141,7 @@ def each_once(texts: List[str]) -> str:
 
 def machine_cells(scores: Scores, system: str) -> Dict[str, str]:
     runs = [row.example for row in scores.submissions if row.system == system]
-    cells = {"System": system, "Nodes": each_once([str(run.nodes()) for run in runs])}
+    cells = {"System": system, "Nodes a job": each_once([str(run.nodes()) for run in runs])}
     for heading, key in MACHINE_COLUMNS.items():
         # What follows a comma is detail, such as the date of an MPI's build.
         cells[heading] = each_once([str(run.get(key, "")).split(",")[0] for run in runs])

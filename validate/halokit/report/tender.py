@@ -3,14 +3,16 @@
 from typing import List, Tuple
 
 from ..base.console import listed
-from ..decide.bids import Scores
+from ..decide.bids import RULES_BROKEN, RULES_KEPT, UNSETTLED, Scores
 from ..decide.submission import Submission, without_figures
 from ..results.grouping import grouped
 from . import markup, tables
 from .analysis import Analysis
-from .markup import BAD, GOOD, UNSURE
+from .markup import BAD, GOOD, UNSURE, plural
 from .runs import first_few, losses_in, trouble_in, unreadable_in
 from .verdict import terms_of, verdict_of
+
+TONES = {RULES_KEPT: GOOD, RULES_BROKEN: BAD, UNSETTLED: UNSURE}
 
 Doubt = Tuple[Submission, str]
 
@@ -65,6 +67,7 @@ def trouble_of(analysis: Analysis, scores: Scores) -> List[str]:
     return [
         *unreadable_in(analysis),
         *first_few(broken_rules(rows)),
+        *first_few([f"Missing: {name}" for name in scores.missing]),
         *first_few(noisy),
         *losses_in(analysis),
         *trouble_in([each for each in analysis.judgements if each.result not in told]),
@@ -72,28 +75,52 @@ def trouble_of(analysis: Analysis, scores: Scores) -> List[str]:
     ]
 
 
+def ranking(scores: Scores) -> str:
+    rows = markup.rows_of(tables.standings_table(scores))
+    for at, standing in enumerate(scores.standings):
+        if not standing.place:
+            rows[at] = rows[at]._replace(tone=BAD)
+    return f'<div class="ranking">{markup.table(rows)}</div>'
+
+
+def promises(scores: Scores) -> str:
+    """What each projection measured and promises, and the assumptions that lead there."""
+    assumed = [
+        f"{row.system}: {words}"
+        for row in scores.submissions
+        for words in (row.basis.assumptions if row.basis else [])
+    ]
+    table = markup.table(markup.rows_of(tables.promises_table(scores)), stacks=True)
+    assumptions = markup.first_bullets(list(dict.fromkeys(assumed)))
+    return markup.titled("Measured and promised", table) + markup.titled("Assumed", assumptions)
+
+
 def opening(analysis: Analysis, scores: Scores) -> str:
-    tone = GOOD
-    if analysis.unreadable or any(row.faults for row in scores.submissions):
-        tone = BAD
-    elif scores.unsettled():
-        tone = UNSURE
+    status, words = scores.outcome()
+    headline, *lines = verdict_of(scores)
+    tone = TONES[status]
+    if analysis.unreadable:  # score gives no verdict at all
+        tone, words = BAD, f"NO VERDICT ({plural(len(analysis.unreadable), 'unreadable file')})"
+        headline, lines = "Not final. Some files cannot be read.", [f"Without them: {headline}"]
 
     parts = [
-        markup.banner(tone, verdict_of(scores)),
-        markup.table(markup.rows_of(tables.standings_table(scores)), stacks=True),
-        markup.small_print(terms_of(scores)),
+        markup.banner(tone, headline, [*lines, f"Score: {words}"]),
+        ranking(scores),
+        promises(scores),
         markup.titled("Needs attention", markup.first_bullets(trouble_of(analysis, scores))),
+        markup.small_print(*terms_of(scores)),
     ]
     return "".join(parts)
 
 
 def systems_part(scores: Scores) -> str:
+    submissions = markup.rows_of(tables.submissions_table(scores))
+    for at, row in enumerate(scores.submissions):
+        if row.faults:
+            submissions[at] = submissions[at]._replace(tone=BAD)
+
     remarks = [f"{label}: {remark}" for label, remark in tables.remarks_of(scores)]
-    parts = [
-        markup.table(markup.rows_of(tables.machines_table(scores))),
-        markup.table(markup.rows_of(tables.submissions_table(scores))),
-    ]
+    parts = [markup.table(submissions), markup.table(markup.rows_of(tables.machines_table(scores)))]
     if remarks:
         parts.append(markup.folded(f"All {len(remarks)} faults and notes", markup.bullets(remarks)))
     return "".join(parts)

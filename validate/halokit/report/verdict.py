@@ -3,7 +3,7 @@
 from typing import List
 
 from ..base.console import listed
-from ..decide.bids import MOST_SYSTEMS_NAMED, Scores
+from ..decide.bids import MOST_SYSTEMS_NAMED, RULES_KEPT, Scores
 from ..decide.ranking import Standing, margin_between
 
 MOST_EXCLUDED_NAMED = 3  # the table below the verdict has them all
@@ -13,29 +13,38 @@ def name_of(standing: Standing) -> str:
     return f"{standing.system} (projected)" if standing.projected else standing.system
 
 
-def on_first_place(scores: Scores) -> str:
+def all_of(names: List[str]) -> str:
+    """Two or more, as in "a, b and c"."""
+    if len(names) > MOST_SYSTEMS_NAMED:
+        return listed(names, MOST_SYSTEMS_NAMED)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def on_first_place(scores: Scores) -> List[str]:
+    """The headline, and how sure it is."""
     ranked = [standing for standing in scores.standings if standing.place]
     if not ranked:
-        return "No system can be ranked."
+        return ["No system can be ranked."]
     if len(ranked) == 1:
-        return f"Only {name_of(ranked[0])} can be ranked."
+        return [f"Only {name_of(ranked[0])} can be ranked."]
 
     standard = scores.terms.standard
     confidence = f"{100 * standard.confidence:g}% confidence"
     winners = [name_of(standing) for standing in ranked if standing.place == 1]
     if len(winners) > 1:
-        return (
-            f"{listed(winners, MOST_SYSTEMS_NAMED)} tie for first place: "
-            f"at {confidence}, noise could explain their differences."
-        )
+        return [
+            f"{all_of(winners)} tie for first place.",
+            f"At {confidence}, noise could explain their differences.",
+        ]
 
     first, second = ranked[:2]
-    lead = (first.overall or 1) / (second.overall or 1) - 1
-    claim = f"{name_of(first)} is first, {lead:.1%} faster than {second.system}"
+    ratio = (first.overall or 1) / (second.overall or 1)
+    lead = f"{ratio - 1:.1%} faster than" if ratio < 2 else f"{ratio:.2f} times as fast as"
+    claim = f"{name_of(first)} is first, {lead} {second.system}."
     margin = margin_between(first.level, second.level, scores.standard)
     if first.level.centre - second.level.centre <= margin:
-        return f"{claim}, whose figure is too uncertain to earn a tie."
-    return f"{claim}. At {confidence}, that is more than noise."
+        return [claim, f"The figure of {second.system} is too uncertain to earn a tie."]
+    return [claim, f"At {confidence}, that is more than noise."]
 
 
 def on_prices(scores: Scores) -> List[str]:
@@ -45,7 +54,7 @@ def on_prices(scores: Scores) -> List[str]:
 
     best_buys = [name_of(standing) for standing in priced if standing.price_place == 1]
     if len(best_buys) > 1:
-        return [f"For the price, {listed(best_buys, MOST_SYSTEMS_NAMED)} cannot be told apart."]
+        return [f"For the price, {all_of(best_buys)} cannot be told apart."]
 
     second, best = sorted(priced, key=lambda standing: standing.for_the_price or 0)[-2:]
     lead = (best.for_the_price or 1) / (second.for_the_price or 1) - 1
@@ -63,32 +72,61 @@ def on_exclusions(scores: Scores) -> List[str]:
     return sentences
 
 
-def verdict_of(scores: Scores) -> str:
-    """Who won and how surely, who gives most for the money, and who is out."""
-    return " ".join([on_first_place(scores), *on_prices(scores), *on_exclusions(scores)])
+def on_delivery(scores: Scores) -> str:
+    status, _ = scores.outcome()
+    if status == RULES_KEPT:
+        return f"Accept. The delivery fulfils the bid of {scores.reference}."
+    return f"Not accepted. The delivery is not shown to fulfil the bid of {scores.reference}."
 
 
-def terms_of(scores: Scores) -> str:
-    """What was compared."""
+def on_promises(scores: Scores) -> List[str]:
+    """What a winner's place rests on, if that is no measurement."""
+    sentences = []
+    for standing in scores.standings:
+        if standing.place == 1 and standing.projected:
+            words = f"The figure of {standing.system} is a promise, not a measurement."
+            if standing.unscaled and standing.overall:
+                words += (
+                    f" On the hardware that it measured, its {standing.overall:.3f} "
+                    f"would be {standing.unscaled:.3f}."
+                )
+            sentences.append(words)
+    return sentences
+
+
+def verdict_of(scores: Scores) -> List[str]:
+    """Who won and how surely. Then what that rests on, the best buy, and who is out."""
+    if scores.terms.is_delivery:
+        return [on_delivery(scores)]
+    return [
+        *on_first_place(scores),
+        *on_promises(scores),
+        *on_prices(scores),
+        *on_exclusions(scores),
+    ]
+
+
+def terms_of(scores: Scores) -> List[str]:
+    """What was compared, and what the columns mean."""
     terms = scores.terms
     weights = scores.weights.items()
     compared = [f"{name}, {tier} (weight {weight:g})" for (name, tier), weight in weights]
-    seed = "was not demanded" if terms.seed is None else f"was demanded, with seed {terms.seed}"
 
-    words = (
+    sentences = [
         f"Overall is a system's speed as a multiple of {scores.reference}'s: the weighted "
-        "geometric mean of its ratios of the figure of merit (FOM), each the median of its jobs. "
-        f"Compared: {'; '.join(compared)}. "
-        "The FOM is the unknowns a second of a sparse solve; baseline solves as a library does, "
-        "and tuned as the machine can. Proof that no bid gains from the test matrix's repeated "
-        f"values {seed}."
-    )
+        "geometric mean of its ratios of the figure of merit (FOM), each the median of its jobs.",
+        "The FOM is the unknowns a second of a sparse solve, or the GFLOP/s of a product. "
+        "The baseline tier works as a library does, and the tuned tier as the machine can.",
+        f"Compared: {'; '.join(compared)}.",
+    ]
     if terms.offered_nodes:
-        words += (
-            " Each FOM is multiplied by the number of such jobs that fit in the nodes on offer."
-        )
+        sentences.append("Each FOM is multiplied by the number of such jobs that fit in the nodes.")
+    if any(standing.unscaled for standing in scores.standings):
+        sentences.append("Unscaled is a projection's figure on the hardware that was measured.")
     if terms.prices:
-        words += (
-            " For the price is Overall over the price, as a multiple of the reference's or lowest."
+        sentences.append(
+            "For the price is Overall over the price, as a multiple of the reference's or lowest."
         )
-    return words
+
+    seed = "was not demanded" if terms.seed is None else f"was demanded, with seed {terms.seed}"
+    return [*sentences, f"Proof that no bid gains from the test matrix's repeated values {seed}."]

@@ -362,7 +362,7 @@ def test_an_erratic_bid_earns_no_tie_by_its_noise():
     runs = bid("steady", 1) + bid("erratic", 0.5, speeds=(0.1, 0.3, 1, 3, 10))
     scores = bids.scores_of(runs, Terms())
     assert [(s.system, s.place) for s in scores.standings] == [("steady", 1), ("erratic", 2)]
-    assert "too uncertain to earn a tie" in verdict_of(scores)
+    assert "too uncertain to earn a tie" in verdict_of(scores)[1]
 
 
 def test_a_projection_gains_nothing_by_the_width_of_its_interval():
@@ -376,7 +376,7 @@ def test_a_projection_gains_nothing_by_the_width_of_its_interval():
 
 def test_the_verdict_names_the_best_buy_and_the_excluded():
     runs = bid("a", 1) + bid("b", 2) + bid("c", 9, speeds=STEADY[:4])
-    said = verdict_of(bids.scores_of(runs, Terms(prices=[("a", 1), ("b", 3)])))
+    said = " ".join(verdict_of(bids.scores_of(runs, Terms(prices=[("a", 1), ("b", 3)]))))
     assert said.endswith("For the price, a gives 50% more than b. c is excluded (breaks a rule).")
 
 

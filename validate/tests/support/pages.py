@@ -75,6 +75,13 @@ def report(folder, *arguments, charts=False):
         return Page(folder / "report.html"), list(csv.DictReader(file))
 
 
+def charts_for(folder, *arguments):
+    """The page's charts under each heading, as matplotlib holds them before they are drawn."""
+    with mock.patch("halokit.report.sections.figures_of", return_value=[]) as figures_of:
+        report(folder, *arguments, charts=True)
+    return dict(call.args for call in figures_of.call_args_list)
+
+
 def fleet(speeds, named=(), first_host=0, windows=0):
     """A consistent result with a copy on each of the hosts n0, n1 and so on.
 
