@@ -5,9 +5,9 @@ its nodes, and consistency.py whether its figures agree with each other.
 """
 
 import collections
-import functools
 import statistics
-from typing import Any, Optional
+import weakref
+from typing import Any, MutableMapping, Optional
 
 from ..base.console import counted, listed
 from ..results.option_table import OPTIONS
@@ -224,11 +224,16 @@ def judge(result: Result, rules: Rules) -> Judgement:
     return judgement
 
 
-@functools.lru_cache(maxsize=None)
+# Weak, so that a tool that reads years of results need not keep them.
+KNOWN_FLAWS: MutableMapping[Result, Optional[str]] = weakref.WeakKeyDictionary()
+
+
 def flaw_in(result: Result) -> Optional[str]:
     """Why no tool may use a run's figures, whichever input it was meant to follow."""
-    faults = judge(result, ANY_CORRECT_RUN).faults
-    return faults[0] if faults else None
+    if result not in KNOWN_FLAWS:
+        faults = judge(result, ANY_CORRECT_RUN).faults
+        KNOWN_FLAWS[result] = faults[0] if faults else None
+    return KNOWN_FLAWS[result]
 
 
 def sustained_fom(fom: float, timeline: Optional[Data]) -> float:

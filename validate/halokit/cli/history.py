@@ -1,135 +1,190 @@
-"""Finds where each job's FOM stepped or drifted, and fails for as long as a loss stands.
+"""Follows each job, host and probe over the nights, and fails for as long as a loss stands.
 
-Exit status: 0 no standing loss; 1 a standing loss, bad runs that recur, or a latest run that failed
-or is too old; 2 unreadable; 3 too few runs to tell.
+Exit status: 0 no standing loss; 1 a standing loss, bad runs that recur, a sick host, or a latest
+run that failed, is far slower or is too old; 2 unreadable; 3 too few runs to tell.
 """
 
 import argparse
+import contextlib
+import getpass
+import json
+import os
 from pathlib import Path
-from typing import List, NamedTuple, Tuple
+from typing import List
 
 from .. import BadInput
-from ..base import junit, outputs
+from ..base import junit, outputs, prometheus
 from ..base.console import counted, field, say
-from ..decide import health, trends
-from ..decide.trends import LOSS, NO_LOSS, TOO_FEW, UNREADABLE, Trend, obstacle_in
-from ..results.files import files_at, load_all, systems_of
+from ..decide import exports, rhythm, statuses
+from ..decide.acceptance import note_for
+from ..decide.history import History, history_of
+from ..decide.jobs import Job
+from ..results import files, notes
 from .arguments import Parser, add_since_option, add_standard_options, number_in, standard_from
 
-VERDICTS = {
-    NO_LOSS: "NO STANDING LOSS",
-    LOSS: "STANDING LOSS",
-    UNREADABLE: "UNREADABLE FILES",
-    TOO_FEW: "TOO FEW RUNS",
-}
+
+def show_probes(job: Job) -> None:
+    for probe in job.probes:
+        name = probe.name.partition("/")[2]
+        field("Probe", f"{name}: {probe.values[-1]:.4g} {probe.unit}; {probe.verdict()}")
+        for line in probe.account:
+            say("  " + line)
 
 
-class History(NamedTuple):
-    """The trend of each job, and a line for each other thing that was found."""
+def show_job(job: Job) -> None:
+    field("Job", job.title)
+    field("Name", job.name)
 
-    jobs: List[Trend]
-    unreadable: List[str]
-    failed: List[str]
-    stale: List[str]
-    hosts: List[str]
-    doubts: List[str]
+    if job.latest:
+        fit = job.trend.fit if job.trend else None
+        noise = f", with {fit.noise:.1%} noise" if fit else ""
+        field("Runs", f"{len(job.runs)}, the latest on {job.latest.day}{noise}")
 
-    def outcome(self) -> Tuple[int, str]:
-        """The exit status, and the words for it."""
-        if self.unreadable:
-            return UNREADABLE, VERDICTS[UNREADABLE]
+        age = int(rhythm.days_old(job.latest))
+        if age > 0:
+            field("Age", counted(age, "day"))
 
-        status = trends.overall_status(self.jobs, self.doubts)
-        if status != LOSS and self.failed:
-            return LOSS, "LATEST RUN FAILED"
-        if status != LOSS and self.stale:
-            return LOSS, "STALE"
-        return status, VERDICTS[status]
+    if job.trend:
+        field("Latest FOM", f"{job.trend.values[-1]:.4g} {job.trend.unit}")
+        for line in job.trend.account:
+            say("  " + line)
+    show_probes(job)
+    for note in job.notes:
+        if not note.levels:
+            say("  " + note.line())
 
-    def junit_cases(self) -> List[junit.Case]:
-        cases = []
-        for job in self.jobs:
-            cases.append(junit.Case(job.title, "FOM", job.status(), job.verdict(), job.account))
-        for cause in self.unreadable:
-            cases.append(junit.Case("halocg", "history", UNREADABLE, cause))
-        for doubt in self.doubts:
-            cases.append(junit.Case("halocg", "history", TOO_FEW, doubt))
-        for cause in self.failed + self.stale:
-            cases.append(junit.Case("halocg", "latest run", LOSS, cause, self.hosts))
-        return cases or [junit.Case("halocg", "history", TOO_FEW, "no runs")]
-
-
-def show_job(trend: Trend) -> None:
-    latest = trend.runs[-1]
-    noise = f", with {trend.fit.noise:.1%} noise" if trend.fit else ""
-    field("Job", trend.title)
-    field("Runs", f"{len(trend.runs)}, the latest on {health.day_of(latest)}{noise}")
-
-    age = int(health.days_old(latest))
-    if age > 0:
-        field("Age", counted(age, "day"))
-
-    for line in trend.account:
-        say("  " + line)
-    field("Verdict", trend.verdict())
-    if trend.since():
-        field("Since", trend.since())
+    field("Verdict", job.verdict)
+    if job.status in (statuses.LOSS, statuses.SLOW):
+        field("Since", job.since)
     say()
 
 
-def show(history: History, verdict: str) -> None:
-    for trend in history.jobs:
-        show_job(trend)
+def show_hosts(history: History) -> None:
+    for host in history.hosts:
+        if host.is_alarming():
+            field("Host", f"{host.name} {host.verdict}")
+        elif host.notes and host.status != statuses.RETIRED:
+            field("Host", f"{host.name}: {host.verdict}")
+        else:
+            continue
+        for note in host.notes:
+            say("  " + note.line())
+    field("Host", *history.former_suspects)
+
+    followed = [host for host in history.hosts if host.status != statuses.RETIRED]
+    if followed:
+        young = [host for host in followed if host.status == statuses.TOO_FEW]
+        counts = f"{len(history.sick_hosts())} with an alarm, {len(young)} with too few runs"
+        field("Hosts", f"{len(followed)} followed, {counts}")
+
+
+def show(history: History) -> None:
+    field("Left out", *history.left_out)
+    for job in history.jobs:
+        show_job(job)
 
     field("Unreadable", *history.unreadable)
-    field("Failed", *history.failed)
+    field("Failed", *history.failed())
     field("Stale", *history.stale)
-    field("Host", *history.hosts)
-    field("Note", *history.doubts)
+    show_hosts(history)
+    field("Note", *history.doubts())
 
-    losses = [trend for trend in history.jobs if trend.since()]
-    if losses:
-        field("Note", "to accept a loss, give --since with its date, or a drift's last")
+    losses = [job for job in history.jobs if job.status == statuses.LOSS]
+    if losses or history.sick_hosts():
+        field("Note", "to accept a loss, give --accept NAME --reason TEXT")
+    if any(job.silence and job.has_stopped() for job in history.jobs):
+        field("Note", "to retire a job that has stopped, give --accept NAME --reason TEXT")
+
+    _, verdict = history.outcome()
     field("History", f"{verdict} ({counted(len(history.jobs), 'job')}, {len(losses)} with a loss)")
+
+
+def reason(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty")
+    if len(text) > notes.MAX_REASON_LETTERS:
+        raise argparse.ArgumentTypeError(f"it has over {notes.MAX_REASON_LETTERS} letters")
+    return text.strip()
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = Parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="of results, subfolders included")
+    add("--max-age", type=number_in(0, 1e5), metavar="DAYS", help="fail if a daily job is older")
+    add(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="expect today's level of this job, probe or host from now on; may be repeated",
+    )
+    add("--reason", type=reason, metavar="TEXT", help="why, for the note that --accept keeps")
     add_since_option(parser)
-    add("--max-age", type=number_in(0, 1e5), metavar="DAYS", help="fail if the latest run is older")
+
+    add("--json", type=Path, metavar="FILE", help="also write all of it as JSON")
     add("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    add("--prometheus", type=Path, metavar="FILE", help="also write node_exporter's textfile")
     add_standard_options(parser)
-    return parser.parse_args()
+
+    arguments = parser.parse_args()
+    if bool(arguments.accept) != bool(arguments.reason):
+        raise BadInput("--accept and --reason go together")
+    if arguments.accept and not arguments.folder.is_dir():
+        raise BadInput(f"--accept keeps its note in a folder, which {arguments.folder} is not")
+    return arguments
+
+
+def judged(paths: List[Path], arguments: argparse.Namespace) -> History:
+    kept, unreadable = notes.load_all([arguments.folder])
+    if not paths:
+        unreadable.append(f"{arguments.folder}: no .json files in this folder")
+
+    runs = files.each_loaded(dict.fromkeys(paths, ""), unreadable)
+    standard = standard_from(arguments)
+    return history_of(runs, standard, arguments.since, arguments.max_age, kept, unreadable)
+
+
+def user_name() -> str:
+    with contextlib.suppress(KeyError, OSError):  # a container may run as a nameless user
+        return getpass.getuser()
+    return ""
+
+
+def accept(history: History, arguments: argparse.Namespace) -> None:
+    """Writes no note unless it can make them all."""
+    if history.unreadable:
+        raise BadInput(f"nothing was accepted, as a file is unreadable: {history.unreadable[0]}")
+
+    made = [note_for(history, name, arguments.reason, user_name()) for name in arguments.accept]
+    for note in made:
+        path = notes.save(note, arguments.folder)
+        field("Retired" if note.retired else "Accepted", f"{note.name}; the note is {path}")
+    say()
+
+
+def export(history: History, arguments: argparse.Namespace) -> None:
+    """Prometheus comes first, so that another file that cannot be written does not silence it."""
+    if arguments.prometheus:
+        folder = {"folder": os.path.abspath(arguments.folder)}
+        prometheus.write(arguments.prometheus, exports.as_gauges(history), folder)
+    if arguments.json:
+        outputs.write_whole(arguments.json, json.dumps(exports.as_json(history), indent=1) + "\n")
+    if arguments.junit:
+        junit.write(arguments.junit, exports.as_junit(history))
 
 
 def main() -> int:
     arguments = parse_arguments()
-    outputs.refuse_overlap([arguments.junit], files_at(arguments.folder))
+    paths = files.files_at(arguments.folder)
+    inputs = [*paths, *notes.files_in(arguments.folder)]
+    outputs.refuse_overlap([arguments.json, arguments.junit, arguments.prometheus], inputs)
 
-    try:
-        runs, unreadable = load_all(systems_of([arguments.folder], by_folder=False))
-    except BadInput as error:
-        runs, unreadable = [], [str(error)]
+    if arguments.accept:
+        accept(judged(paths, arguments), arguments)
+    history = judged(paths, arguments)
 
-    for run in runs:
-        obstacle = obstacle_in(run)
-        if obstacle:
-            field("Left out", f"{run.path}: {obstacle}")
-
-    nights = trends.dated(runs, arguments.since)
-    history = History(
-        jobs=trends.trends_of(runs, standard_from(arguments), arguments.since),
-        unreadable=unreadable,
-        failed=health.failures(nights),
-        stale=health.staleness(nights, arguments.max_age),
-        hosts=health.recurring_hosts(nights),
-        doubts=trends.doubts_about(runs),
-    )
-    if arguments.junit:
-        junit.write(arguments.junit, history.junit_cases())
-
-    status, verdict = history.outcome()
-    show(history, verdict)
+    export(history, arguments)
+    show(history)
+    status, _ = history.outcome()
     return status

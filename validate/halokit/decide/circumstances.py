@@ -11,6 +11,7 @@ from ..results.result import Result, Runs
 UNREMARKABLE = {
     "label", "json", "options_file", "f", "mat_type", "vec_type", "use_gpu_aware_mpi", "n",
 }  # fmt: skip
+MODULE = "module "  # begins the name of the fact that gives a module's version
 # In characters: how much of a long value is shown, and how much of that precedes the difference.
 EXCERPT_LENGTH = 100
 EXCERPT_LEAD = 20
@@ -36,6 +37,9 @@ def circumstances(run: Result) -> Dict[str, str]:
     facts.update(facts.pop("environment", {}))
 
     facts.pop("job_id", None)  # every run has its own
+    for module in facts.pop("modules", []):
+        name, _, version = module.partition("/")
+        facts[MODULE + name] = version or "loaded"
 
     placement = facts.pop("placement", [])
     facts["hosts"] = " ".join(run.hosts())

@@ -5,9 +5,10 @@ from typing import List, NamedTuple, Optional
 from ..check.judgement import Judgement
 from ..check.rules import flaw_in
 from ..decide.bids import Scores, scores_of
+from ..decide.history import history_of
 from ..decide.sizes import Curve, curves_of
 from ..decide.submission import Terms
-from ..decide.trends import Trend, trends_of
+from ..decide.trends import Trend
 from ..results.grouping import without_copies
 from ..results.result import Result, Runs
 from ..stats.changepoints import LEAST_RUNS
@@ -74,7 +75,8 @@ def analysis_of(
 ) -> Analysis:
     """The order given decides the reference system, as in score."""
     runs = [judgement.result for judgement in given]
-    trends = [] if kind == ACCEPTANCE else trends_of(runs, terms.standard, since)
+    jobs = [] if kind == ACCEPTANCE else history_of(runs, terms.standard, since).jobs
+    trends = [job.trend for job in jobs if job.trend]
 
     scores = None
     if kind == TENDER:

@@ -6,11 +6,8 @@ from typing import Any, List, Tuple
 
 from matplotlib.ticker import EngFormatter
 
-from ..decide.circumstances import circumstances
-from ..decide.health import day_of
+from ..decide.nights import Nights, day_of
 from ..decide.trends import Trend
-from ..results.grouping import foms_of
-from ..results.result import Runs
 from ..stats.changepoints import LONE, Fit
 from .chart import COLOURS, GREY, RED, Chart, label_once, new_axes, plain
 
@@ -24,9 +21,9 @@ MARGIN = 0.04  # of the scale, beyond the usual runs
 TIME_OF_DAY = slice(len("YYYY-MM-DDT"), len("YYYY-MM-DDTHH:MM:SS"))
 
 
-def changes_of_circumstance(runs: Runs) -> List[Tuple[int, str]]:
+def changes_of_circumstance(runs: Nights) -> List[Tuple[int, str]]:
     """The runs before which the build or the machine changed, and what did."""
-    facts = [circumstances(run) for run in runs]
+    facts = [run.facts for run in runs]
     changes = []
     for at in range(1, len(runs)):
         keys = [key for key in MARKED if facts[at - 1].get(key) != facts[at].get(key)]
@@ -74,7 +71,7 @@ def mark_changes(axes: Any, trend: Trend, heights: List[float]) -> None:
             axes.axvline(just_before(change.first), color=GREY, linewidth=0.8, linestyle="--")
 
 
-def mark_circumstances(axes: Any, runs: Runs, top: float) -> None:
+def mark_circumstances(axes: Any, runs: Nights, top: float) -> None:
     for at, what in changes_of_circumstance(runs)[-MOST_MARKS:]:
         place = just_before(at)
         axes.annotate(plain(what), (place, top), rotation=90, va="top", ha="right", color=GREY)
@@ -94,7 +91,7 @@ def mark_bad_runs(axes: Any, trend: Trend, heights: List[float], bottom: float) 
         axes.plot(slow, [heights[at] for at in slow], "o", label="recurring slow run", **look)
 
 
-def label_dates(axes: Any, runs: Runs) -> None:
+def label_dates(axes: Any, runs: Nights) -> None:
     """With days, or with times if all the runs are of one day."""
     # A tick in the middle of each of DATES equal parts of the axis.
     ticks = sorted({int(len(runs) * (tick + 0.5) / DATES) for tick in range(DATES)})
@@ -109,7 +106,7 @@ def label_dates(axes: Any, runs: Runs) -> None:
 
 def history(trend: Trend) -> Chart:
     """The scale fits the usual runs, so that a small step shows. The others sit at its edge."""
-    foms = foms_of(trend.runs)
+    foms = trend.values
     lone = trend.fit.lone if trend.fit else []
     usual = [fom for at, fom in enumerate(foms) if at not in lone]
     low, high = (1 - MARGIN) * min(usual), (1 + MARGIN) * max(usual)
@@ -119,7 +116,7 @@ def history(trend: Trend) -> Chart:
     axes = new_axes("Runs in order of date (UTC)", f"FOM ({unit})", height=3)
     draw_runs(axes, foms, low, high)
     if trend.fit:
-        draw_fit(axes, trend.fit, foms[0])
+        draw_fit(axes, trend.fit, trend.fit.first_speed)
     mark_changes(axes, trend, heights)
     mark_circumstances(axes, trend.runs, high)
     mark_bad_runs(axes, trend, heights, low)

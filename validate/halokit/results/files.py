@@ -1,9 +1,10 @@
 """Finds result files, and reads them."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
-from typing import Any, Dict, List, Sequence, Tuple
+from typing import Any, Dict, Iterator, List, Sequence, Tuple
 
 from .. import BadInput
 from . import partial_results
@@ -14,6 +15,9 @@ from .schema import SCHEMA, Data, conform
 # A file is read whole, so one given by mistake must not fill a login node's memory.
 MAX_FILE_BYTES = 256 * 1024 * 1024
 MODES = ("solve", "matmult", "probe", "dry_run")
+# `history --json` opens with this key. Its file may lie among the results, but is none.
+VERDICT_KEY = "halocg_history"
+VERDICT_OPENING_BYTES = 64
 
 
 def object_with_unique_keys(pairs: List[Tuple[str, Any]]) -> Data:
@@ -62,16 +66,25 @@ def load(path: Path, system: str = "") -> Result:
         raise BadInput(f"{path}: {error}") from error
 
 
-def load_all(files: Dict[Path, str]) -> Tuple[Runs, List[str]]:
-    """The results, and why each of the other files is unreadable."""
-    runs = []
-    unreadable = []
+def each_loaded(files: Dict[Path, str], unreadable: List[str]) -> Iterator[Result]:
+    """The results, one at a time. Adds to `unreadable` why each of the other files is."""
     for path, system in files.items():
         try:
-            runs.append(load(path, system))
+            yield load(path, system)
         except BadInput as error:
             unreadable.append(str(error))
-    return runs, unreadable
+
+
+def load_all(files: Dict[Path, str]) -> Tuple[Runs, List[str]]:
+    """The results, and why each of the other files is unreadable."""
+    unreadable: List[str] = []
+    return list(each_loaded(files, unreadable)), unreadable
+
+
+def is_a_verdict(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb", buffering=0) as file:
+        return f'"{VERDICT_KEY}"'.encode() in file.read(VERDICT_OPENING_BYTES)
+    return False
 
 
 def is_hidden(relative: Path) -> bool:
@@ -79,12 +92,13 @@ def is_hidden(relative: Path) -> bool:
 
 
 def files_at(path: Path) -> List[Path]:
-    """The file itself, or the .json files under a folder, leaving out hidden ones."""
+    """The file itself, or the .json files under a folder, leaving out hidden ones and verdicts."""
     if not path.is_dir():
         return [path]
 
     found = sorted(path.rglob("*.[jJ][sS][oO][nN]"))
-    return [file for file in found if file.is_file() and not is_hidden(file.relative_to(path))]
+    visible = [file for file in found if file.is_file() and not is_hidden(file.relative_to(path))]
+    return [file for file in visible if not is_a_verdict(file)]
 
 
 def find(path: Path) -> List[Path]:

@@ -1,8 +1,9 @@
 """Finds the steps and drifts in a series of speeds.
 
-The method is optimal partitioning, which is PELT (Killick, Fearnhead and Eckley, 2012) without its
-pruning: of all the ways to cut the logarithms into flat or sloping stretches, take the one with the
-least squared error plus a penalty for each stretch and slope.
+The method is optimal partitioning (Killick, Fearnhead and Eckley, 2012): of all the ways to cut the
+logarithms into flat or sloping stretches, take the one with the least squared error plus a penalty
+for each stretch and slope. Only the likeliest of the old starts of a stretch are kept in the
+search, so the time grows as the length of the series.
 """
 
 import itertools
@@ -39,6 +40,8 @@ LEAST_NOISE = 1e-4
 # These bound the work: the passes of a fit, and the places tried for each end of a drift.
 MOST_PASSES = 4
 RAMP_PLACES = 60
+# A stretch may start at any of the latest so many runs, or at as many of the best earlier ones.
+STARTS_KEPT = 24
 
 Point = Tuple[int, float]  # a run's place in the series, and the logarithm of its speed
 
@@ -84,6 +87,13 @@ class Loss(NamedTuple):
     size: Estimate
 
 
+class Accepted(NamedTuple):
+    """A speed that is expected from some run on, whatever came before."""
+
+    last: int  # run that it covers
+    speed: float
+
+
 class Cut(NamedTuple):
     """The best way to cut the series up to some run."""
 
@@ -124,8 +134,11 @@ def best_cuts(points: Sequence[Point], noise: float) -> List[Cut]:
 
     best = [Cut(math.inf, start=0, sloping=False)] * (len(points) + 1)
     best[0] = Cut(0.0, start=0, sloping=False)
+    starts: List[int] = []
     for end in range(SHORTEST_STRETCH, len(points) + 1):
-        for start in range(end - SHORTEST_STRETCH + 1):
+        starts.append(end - SHORTEST_STRETCH)
+        costs = {}
+        for start in starts:
             runs = end - start
             sum_y = sums_y[end] - sums_y[start]
             saved_by_mean = sum_y * sum_y / runs  # of the squared error
@@ -142,8 +155,12 @@ def best_cuts(points: Sequence[Point], noise: float) -> List[Cut]:
                     sloping = True
                     cost -= gain
 
+            costs[start] = cost
             if cost < best[end].cost:
                 best[end] = Cut(cost, start, sloping)
+
+        if len(starts) > 2 * STARTS_KEPT:
+            starts.remove(max(starts[:-STARTS_KEPT], key=costs.__getitem__))
     return best
 
 
@@ -199,8 +216,12 @@ def lone_runs(logs: Sequence[float], noise: float) -> List[int]:
 class Fit:
     """The noise and the stretches depend on each other, so each is found from the other in turn."""
 
-    def __init__(self, speeds: Sequence[float], standard: Standard) -> None:
+    def __init__(
+        self, speeds: Sequence[float], standard: Standard, accepted: Optional[Accepted] = None
+    ) -> None:
         self.standard = standard
+        self.accepted = accepted
+        self.first_speed = speeds[0]
         self.logs = [math.log(speed / speeds[0]) for speed in speeds]
         self.lone: List[int] = []
         self.stretches: List[Stretch] = []
@@ -223,7 +244,8 @@ class Fit:
         """Finds the stretches from the noise, and then the noise from them, unless it is known."""
         noise = max(self.noise, LEAST_NOISE)
         self.lone = lone_runs(self.logs, noise)
-        points = [(place, log) for place, log in enumerate(self.logs) if place not in self.lone]
+        lone = set(self.lone)
+        points = [(place, log) for place, log in enumerate(self.logs) if place not in lone]
         self.stretches = partition(points, noise)
         if self.standard.noise is not None:
             return
@@ -256,6 +278,9 @@ class Fit:
             if stretch.first <= place:
                 return stretch
         return self.stretches[0]
+
+    def speed_at(self, place: int) -> float:
+        return self.first_speed * math.exp(self.holding(place).at(place))
 
     def drift_in(self, stretch: Stretch) -> Tuple[int, int]:
         """The first and last runs of a stretch's drift."""
@@ -317,18 +342,35 @@ class Fit:
         return sorted(filter(matters, found), key=lambda change: change.first)
 
     def record(self) -> Tuple[float, int]:
-        """The best fitted speed that lasted, or that the series began with, and its run."""
-        ends = []
+        """The best fitted speed that lasted, and its run.
+
+        The speed that was accepted counts too, or if none was, that with which the series began.
+        """
+        if self.accepted:
+            start = self.accepted.last + 1
+            ends = [(math.log(self.accepted.speed / self.first_speed), self.accepted.last)]
+        else:
+            start = 0
+            opening = self.stretches[0]
+            ends = [(opening.at(end), end) for end in (opening.first, opening.last)]
+
         for stretch in self.stretches:
-            if stretch is self.stretches[0] or stretch.runs >= SHORTEST_RECORD:
-                ends.append((stretch.at(stretch.first), stretch.first))
-                ends.append((stretch.at(stretch.last), stretch.last))
+            first = max(stretch.first, start)
+            if min(stretch.runs, stretch.last - first + 1) >= SHORTEST_RECORD:
+                ends += [(stretch.at(end), end) for end in (first, stretch.last)]
         return max(ends)
 
     def standing_loss(self) -> Optional[Loss]:
         """The present speed against the best that lasted, however long ago that was."""
         level, best = self.record()
-        size = self.between(best, self.stretches[-1].last)
+        present = self.stretches[-1]
+        if self.accepted and best == self.accepted.last:
+            # The accepted speed rests on at least two runs.
+            variance = present.variance_at(present.last) + 1 / RUNS_TO_CONFIRM
+            size = self.estimate(present.at(present.last) - level, variance, (1, present.runs))
+            best += 1
+        else:
+            size = self.between(best, present.last)
         bar = level + math.log1p(-self.standard.threshold)
 
         # It dates from the last stretch that began or followed a speed above the bar.

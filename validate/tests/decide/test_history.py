@@ -115,12 +115,9 @@ def test_it_names_the_event_and_what_changed_then_and_nothing_else(tmp_path):
     assert "since 2030-01-13" in failure.get("message")
 
 
-@pytest.mark.parametrize(
-    "change", [{"config.label": "b"}, {"config.overlap": "off"}, {"build.version": "0.1.1"}]
-)
-def test_jobs_systems_and_tuned_versions_stay_apart(tmp_path, change):
+def test_systems_stay_apart(tmp_path):
     write_nights(tmp_path / "a", [1] * 8)
-    write_nights(tmp_path / "b", [0.5] * 8, lambda _: change, first=8)
+    write_nights(tmp_path / "b", [0.5] * 8, lambda _: {"config.label": "b"}, first=8)
     assert "(2 jobs, 0 with a loss)" in tool("history", tmp_path)
 
 
@@ -159,7 +156,7 @@ def test_what_cannot_be_counted(tmp_path):
         save(tmp_path / f"{name}.json", sample(name))
     save(tmp_path / "undated.json", edited(SOLVE, {"date": None}))
     save(tmp_path / "copy.json", night(SOLVE, 9, Random(0).gauss(1, 0.01)))
-    assert tool("history", tmp_path, status=3).count("Left out:") == 4
+    assert tool("history", tmp_path, status=3).count("Left out:") == 3
     write_nights(tmp_path, [1, 0.5, 0.5], first=10)
     (tmp_path / "cut.json").write_text("{")
     printed = tool("history", tmp_path, status=2)

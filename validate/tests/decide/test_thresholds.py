@@ -4,10 +4,10 @@ import math
 from pathlib import Path
 
 import pytest
-from tool_harness import as_result, at_speed, edited, later_sample, night, with_layout, with_threads
+from tool_harness import as_result, at_speed, edited, later_sample, with_threads
 
 from halokit import BadInput  # isort: skip
-from halokit.decide import bids, comparison, pairing, ranking, sizes, trends  # isort: skip
+from halokit.decide import bids, comparison, pairing, ranking, sizes  # isort: skip
 from halokit.decide.submission import Submission, Terms  # isort: skip
 from halokit.report.verdict import verdict_of  # isort: skip
 from halokit.results.result import Result  # isort: skip
@@ -132,82 +132,6 @@ def test_sides_are_paired_only_if_they_hold_the_same_jobs():
         assert len(list(pairing.matched(one + two, later))) == 2
         with pytest.raises(BadInput, match="not repeats"):
             list(pairing.matched(one, one + later[:1]))
-
-
-def nights(speeds, changes=lambda day: {}, first=0):
-    return [
-        as_result(night(SOLVE, day, speed * (1 + day % 3 / 1e4 + day / 1e7), changes(day)))
-        for day, speed in enumerate(speeds, first)
-    ]
-
-
-def status_of(runs, since=None):
-    return trends.overall_status(trends.trends_of(runs, STANDARD, since), trends.doubts_about(runs))
-
-
-@pytest.mark.parametrize(
-    ("speeds", "status"),
-    [
-        ([1] * 5, 3),
-        ([1] * 6, 0),
-        ([1] * 6 + [0.951] * 3, 0),
-        ([1] * 6 + [0.949] * 3, 1),
-        ([1] * 6 + [0.5], 0),
-        ([1] * 6 + [0.5] * 2, 1),
-        ([1] * 3 + [1.2] * 4 + [1] * 3, 0),
-        ([1] * 3 + [1.2] * 5 + [1] * 3, 1),
-    ],
-)
-def test_a_loss_takes_six_runs_two_of_them_5_percent_below_a_lasting_level(speeds, status):
-    assert status_of(nights(speeds)[::-1]) == status
-
-
-def test_the_newest_job_must_vouch_for_itself_but_any_jobs_loss_stands():
-    other = nights([1], lambda _: {"config.overlap": "off"}, first=20)
-    assert status_of(nights([1] * 6) + other) == 3
-    assert status_of(nights([1] * 6, first=21) + other) == 0
-    assert status_of(nights([1] * 6 + [0.5] * 2) + other) == 1
-
-
-def test_since_keeps_its_own_day():
-    runs = nights([1] * 7)
-    assert [status_of(runs, f"2030-01-0{day}") for day in (2, 3)] == [0, 3]
-
-
-def test_only_the_latest_runs_are_used(monkeypatch):
-    assert trends.MOST_RUNS == 2000
-    monkeypatch.setattr(trends, "MOST_RUNS", 6)
-    for count in (6, 7):
-        runs = nights([1] * count)
-        (trend,) = trends.trends_of(runs, STANDARD, None)
-        assert trend.runs == runs[-6:] and len(trend.account) == count - 6
-
-
-def test_a_latest_run_that_stands_apart_is_announced():
-    for speeds, announced in (([1] * 6 + [0.5], True), ([1] * 5 + [0.5, 1], False)):
-        (trend,) = trends.trends_of(nights(speeds), STANDARD, None)
-        assert ("the latest run stands apart" in trend.verdict()) == announced
-
-
-@pytest.mark.parametrize(("layouts", "jobs"), [("aabb", 1), ("abba", 1), ("abab", 2)])
-def test_layouts_that_alternate_are_separate_jobs(layouts, jobs):
-    runs = nights([1] * 4, lambda day: with_layout("symmetric_" + layouts[day]))
-    assert len(trends.trends_of(runs, STANDARD, None)) == jobs
-
-
-def test_a_steps_neighbours_are_told_from_it():
-    def changes(day):
-        facts = {"mpi": day >= 5, "kernel": day >= 6, "architecture": day >= 7}
-        facts |= {"environment.A": day >= 4, "environment.B": day >= 8, "environment.C": day}
-        return {f"machine.{key}": str(int(value)) for key, value in facts.items()}
-
-    (trend,) = trends.trends_of(nights([1] * 6 + [0.5] * 6, changes), STANDARD, None)
-    assert [line.partition("Also changed: ")[2] for line in trend.account[3:]] == [
-        "kernel: 0 -> 1",
-        "mpi: 0 -> 1 (one run earlier)",
-        "architecture: 0 -> 1 (one run later)",
-        "C: 5 -> 6 (changes in most runs)",
-    ]
 
 
 def submission(seeded_speeds, seed=None, plain_speeds=STEADY):
@@ -378,11 +302,3 @@ def test_the_verdict_names_the_best_buy_and_the_excluded():
     runs = bid("a", 1) + bid("b", 2) + bid("c", 9, speeds=STEADY[:4])
     said = " ".join(verdict_of(bids.scores_of(runs, Terms(prices=[("a", 1), ("b", 3)]))))
     assert said.endswith("For the price, a gives 50% more than b. c is excluded (breaks a rule).")
-
-
-def test_a_healthy_job_does_not_vouch_for_anothers_inconsistent_night():
-    flawed = as_result(night(SOLVE, 0, 1, {"seconds.median": 99.0}))
-    other = edited(SEEDED, {"config.label": flawed.system})
-    assert trends.doubts_about([flawed, as_result(night(other, 1, 1))])
-    assert not trends.doubts_about([flawed, as_result(night(other, 9, 1))])
-    assert not trends.doubts_about([flawed, as_result(night(SOLVE, 1, 1))])

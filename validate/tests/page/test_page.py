@@ -72,7 +72,7 @@ def test_every_tool_opens_the_results_of_release_0_2(tmp_path):
         tool("check", "--max-spread", "500", path, status=1 if dry else 0)
         tool("compare", "--noise", "0", path, path, status=2 if dry else 0)
     printed = tool("history", LATER_SAMPLES, status=3)
-    assert (printed.count("Job:"), printed.count("Left out:")) == (5, 2)
+    assert (printed.count("Job:"), printed.count("Left out:")) == (6, 1)
     printed = tool("score", LATER_SAMPLES / "solve.json", SAMPLES / "solve.json", status=1)
     assert printed.count("it has 1 job to count") == 2
     _, rows = report(tmp_path, LATER_SAMPLES)
@@ -98,9 +98,9 @@ def test_the_report_opens_schema_1_and_draws_every_plot(tmp_path):
             at_speed(dated, speed),
         )
     save(tmp_path / "in/loose.json", edited(data, {"config.ksp_rtol": 1.1e-5}))
-    save(tmp_path / "in/one-rank.json", on_one_rank())
+    one_rank = save(tmp_path / "one-rank.json", on_one_rank())
     (tmp_path / "in/cut.json").write_text("{")
-    html, rows = report(tmp_path, tmp_path / "in", SAMPLES, "--kind", "runs", charts=True)
+    html, rows = report(tmp_path, tmp_path / "in", one_rank, SAMPLES, "--kind", "runs", charts=True)
     for heading in (
         "FOM history",
         "Scaling",
