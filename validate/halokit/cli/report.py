@@ -4,11 +4,13 @@ The charts need matplotlib. Exit status: 0 written, 2 nothing readable or nowher
 """
 
 import argparse
+import functools
 import importlib.util
+import itertools
 import os
 import sys
 from pathlib import Path
-from typing import List
+from typing import Iterable, List
 
 from .. import ROOT, BadInput
 from ..base import outputs
@@ -18,16 +20,18 @@ from ..check.rules import hold_to_promise, judge
 from ..decide.bid_inputs import input_of, refuse_shared_labels
 from ..decide.submission import Terms
 from ..report import kinds
-from ..report.analysis import Analysis, analysis_of, by_date
+from ..report.analysis import Analysis, Request, analysis_of
+from ..report.ledger import Ledger
 from ..report.page import NO_CHARTS, page
-from ..report.spreadsheet import runs_as_csv
-from ..results.files import by_folder_given, load_all, systems_of
+from ..results import notes
+from ..results.files import by_folder_given, each_loaded, systems_of
 from ..results.result import Result, Runs
 from .arguments import (
     Parser,
     add_demands,
     add_since_option,
     add_terms_options,
+    number_in,
     rules_from,
     terms_from,
 )
@@ -38,6 +42,7 @@ OWN_OPTIONS = {
     **dict.fromkeys(["reference", "require", "weight", "price", "nodes", "hold_to"], kinds.TENDER),
     **dict.fromkeys(["seed", "source", "frozen_hash"], kinds.TENDER),
     **dict.fromkeys(["min_fom", "max_spread"], kinds.ACCEPTANCE),
+    "max_age": kinds.NIGHTS,
 }
 
 
@@ -65,16 +70,17 @@ def parse_arguments() -> argparse.Namespace:
     add("--by-folder", action="store_true", help="runs without a -label take their folder's name")
     add("--kind", choices=kinds.KINDS, help="what the page opens with (default: guessed)")
     add_demands(parser)
+    add("--max-age", type=number_in(0, 1e5), metavar="DAYS", help="as for history")
     add_since_option(parser)
     add_terms_options(parser)
     return parser.parse_args()
 
 
-def kind_asked_for(arguments: argparse.Namespace, runs: Runs) -> str:
+def kind_asked_for(arguments: argparse.Namespace, guess: str) -> str:
     """An option that only one kind of page can honour asks for that kind."""
     given = {name for name, value in vars(arguments).items() if value not in (None, [])}
     implied = {OWN_OPTIONS[name]: name for name in OWN_OPTIONS if name in given}
-    kind = str(arguments.kind or next(iter(implied), None) or kinds.kind_of(runs))
+    kind = str(arguments.kind or next(iter(implied), None) or guess)
 
     for other, name in implied.items():
         if other != kind:
@@ -82,11 +88,13 @@ def kind_asked_for(arguments: argparse.Namespace, runs: Runs) -> str:
     return kind
 
 
-def name_by_folder(runs: Runs, given: List[Path]) -> None:
+def named_by_folder(runs: Iterable[Result], given: List[Path]) -> Runs:
     """As score does, so that a bid without a -label cannot vanish from the ranking."""
     folders = systems_of(given, by_folder=True)
-    for run in runs:
+    named = list(runs)
+    for run in named:
         run.system = run.system or folders.get(run.path, "")
+    return named
 
 
 def checked(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Judgement:
@@ -115,41 +123,53 @@ def page_of(title: str, analysis: Analysis, charts: bool) -> str:
     return page(title, analysis, sections(analysis))
 
 
+def table_beside(arguments: argparse.Namespace) -> Path:
+    table: Path = arguments.csv or arguments.output.with_suffix(".csv")
+    if ".json" in (arguments.output.suffix.lower(), table.suffix.lower()):
+        raise BadInput("a report may not take a .json name, which could be a result's")
+    return table
+
+
 def main() -> int:
     arguments = parse_arguments()
     terms = terms_from(arguments, arguments.results)
-
     if arguments.output.is_dir():
         arguments.output /= PAGE
-    table = arguments.csv or arguments.output.with_suffix(".csv")
-    if ".json" in (arguments.output.suffix.lower(), table.suffix.lower()):
-        raise BadInput("a report may not take a .json name, which could be a result's")
+    table = table_beside(arguments)
 
     files = systems_of(arguments.results, arguments.by_folder)
+    note_files = [path for given in arguments.results for path in notes.files_in(given)]
     written = [table] if arguments.csv_only else [table, arguments.output]
-    outputs.refuse_overlap(written, [*files, *map(Path, arguments.input)])
+    outputs.refuse_overlap(written, [*files, *note_files, *map(Path, arguments.input)])
     charts = not arguments.csv_only and find_matplotlib()
 
-    runs, unreadable = load_all(files)
-    if not runs:
+    accepted, unreadable = notes.load_all(arguments.results)
+    rest = each_loaded(files, unreadable)
+    first = kinds.enough_to_tell(rest)
+    if not first:
         raise BadInput(unreadable[0])
-    field("Unreadable", *unreadable)
-    kind = kind_asked_for(arguments, runs)
+
+    kind = kind_asked_for(arguments, kinds.NIGHTS if note_files else kinds.kind_of(first))
+    runs: Iterable[Result] = itertools.chain(first, rest)
     if kind == kinds.TENDER:
-        name_by_folder(runs, arguments.results)
-    judgements = [checked(run, kind, terms, arguments) for run in runs]
+        runs = named_by_folder(runs, arguments.results)
+    check = functools.partial(checked, kind=kind, terms=terms, arguments=arguments)
 
     # The page is made before either file is written, so that a refusal leaves both as they were.
     markup = ""
-    if not arguments.csv_only:
-        analysis = analysis_of(
-            kind, judgements, unreadable, terms, arguments.since, arguments.min_fom
+    if arguments.csv_only:
+        ledger = Ledger(map(check, runs))
+    else:
+        request = Request(
+            kind, check, terms, arguments.min_fom, arguments.since, arguments.max_age, accepted
         )
+        analysis = analysis_of(runs, unreadable, request)
         if analysis.scores:
-            refuse_shared_labels(by_folder_given(arguments.results, runs))
-        markup = page_of(arguments.title, analysis, charts)
+            refuse_shared_labels(by_folder_given(arguments.results, analysis.runs()))
+        ledger, markup = analysis.ledger, page_of(arguments.title, analysis, charts)
+    field("Unreadable", *unreadable)
 
-    outputs.write_whole(table, runs_as_csv(by_date(judgements)))
+    outputs.write_whole(table, ledger.as_csv())
     field("Table", table)
     if markup:
         outputs.write_whole(arguments.output, markup)

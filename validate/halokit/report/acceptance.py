@@ -6,8 +6,9 @@ from ..base.console import engineering, listed
 from ..check.judgement import Judgement
 from ..results.result import Result
 from . import markup
-from .analysis import Analysis, when
+from .analysis import Analysis
 from .fleets import Finding, findings_in, gravity_of
+from .ledger import when
 from .markup import BAD, GOOD, UNSURE, Row, plural
 from .runs import jobs_table
 

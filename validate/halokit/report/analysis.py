@@ -1,30 +1,44 @@
 """What the page shows, as check, history and score found it. The page itself judges nothing."""
 
-from typing import List, NamedTuple, Optional
+from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence
 
 from ..check.judgement import Judgement
 from ..check.rules import flaw_in
 from ..decide.bids import Scores, scores_of
-from ..decide.history import history_of
+from ..decide.history import History, history_of
 from ..decide.sizes import Curve, curves_of
 from ..decide.submission import Terms
-from ..decide.trends import Trend
+from ..results.files import load_all
 from ..results.grouping import without_copies
+from ..results.notes import Note
 from ..results.result import Result, Runs
-from ..stats.changepoints import LEAST_RUNS
 from .fleets import Fleet, fleets_of
-from .kinds import ACCEPTANCE, TENDER
+from .kinds import NIGHTS, RUNS, TENDER, kind_of
+from .ledger import Ledger
 from .markup import plural
+
+
+class Request(NamedTuple):
+    """What the reader asked for."""
+
+    kind: str
+    check: Callable[[Result], Judgement]
+    terms: Terms = Terms()
+    promised: Optional[float] = None  # the FOM of --min-fom
+    since: Optional[str] = None
+    max_age: Optional[float] = None
+    notes: Sequence[Note] = ()
 
 
 class Analysis(NamedTuple):
     """Everything that the page shows, before any of it is drawn."""
 
     kind: str
-    judgements: List[Judgement]  # in order of date
+    ledger: Ledger
+    judgements: List[Judgement]  # in order of date; of nights, only each job's latest
     unreadable: List[str]
     promised: Optional[float]  # the FOM of --min-fom
-    trends: List[Trend]
+    history: Optional[History]
     scores: Optional[Scores]
     curves: List[Curve]
     fleets: List[Fleet]
@@ -42,7 +56,7 @@ class Analysis(NamedTuple):
         return [judgement for judgement in self.judgements if judgement.verdict() == "REJECTED"]
 
     def summary(self) -> str:
-        words = f"{plural(len(self.judgements), 'result')}, {len(self.rejected()):,} rejected"
+        words = self.ledger.summary()
         if self.unreadable:
             words += f"; {plural(len(self.unreadable), 'unreadable file')}"
         return words + "."
@@ -55,46 +69,62 @@ class Analysis(NamedTuple):
         return f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
 
 
-def when(run: Result) -> str:
-    """In UTC, to the minute."""
-    time = run.time()
-    return time.strftime("%Y-%m-%d %H:%M") if time else ""
+def history_for(runs: Iterable[Result], unreadable: List[str], request: Request) -> History:
+    standard = request.terms.standard
+    return history_of(runs, standard, request.since, request.max_age, request.notes, unreadable)
 
 
-def by_date(judgements: List[Judgement]) -> List[Judgement]:
-    return sorted(judgements, key=lambda judgement: str(judgement.result.get("date", "")))
-
-
-def analysis_of(
-    kind: str,
-    given: List[Judgement],
-    unreadable: List[str],
-    terms: Terms,
-    since: Optional[str],
-    promised: Optional[float],
+def assembled(
+    given: List[Judgement], unreadable: List[str], request: Request, ledger: Ledger
 ) -> Analysis:
-    """The order given decides the reference system, as in score."""
-    runs = [judgement.result for judgement in given]
-    jobs = [] if kind == ACCEPTANCE else history_of(runs, terms.standard, since).jobs
-    trends = [job.trend for job in jobs if job.trend]
-
-    scores = None
-    if kind == TENDER:
-        scores = scores_of(runs, terms)
-        trends = [trend for trend in trends if trend.days() >= LEAST_RUNS]
-
-    judgements = by_date(given)
+    """Without a history or scores."""
+    judgements = sorted(given, key=lambda judgement: str(judgement.result.get("date", "")))
     correct = [judgement.result for judgement in judgements if not flaw_in(judgement.result)]
     plotted = without_copies(correct)
     return Analysis(
-        kind=kind,
+        kind=request.kind,
+        ledger=ledger,
         judgements=judgements,
         unreadable=unreadable,
-        promised=promised,
-        trends=trends,
-        scores=scores,
+        promised=request.promised,
+        history=None,
+        scores=None,
         curves=curves_of(plotted),
         fleets=fleets_of(judgements),
         plotted=plotted,
         duplicates=len(correct) - len(plotted),
     )
+
+
+def of_nights(runs: Iterable[Result], unreadable: List[str], request: Request) -> Analysis:
+    """No run is kept. Once it is known which is each job's latest, those are read again."""
+    ledger = Ledger()
+
+    def recorded(run: Result) -> Result:
+        ledger.add(request.check(run))
+        return run
+
+    history = history_for(map(recorded, runs), unreadable, request)
+    nights = [job.nights[-1] for job in history.jobs if not job.is_retired]
+    latest, _ = load_all({night.path: night.system for night in nights})
+
+    judgements = [request.check(run) for run in latest]
+    return assembled(judgements, unreadable, request, ledger)._replace(history=history)
+
+
+def analysis_of(given: Iterable[Result], unreadable: List[str], request: Request) -> Analysis:
+    """`given` may add to `unreadable` as it is read. Its order decides the reference system."""
+    if request.kind == NIGHTS:
+        return of_nights(given, unreadable, request)
+
+    runs = list(given)
+    judgements = [request.check(run) for run in runs]
+    analysis = assembled(judgements, unreadable, request, Ledger(judgements))
+    if request.kind == TENDER:
+        analysis = analysis._replace(scores=scores_of(runs, request.terms))
+
+    # Other pages show a loss too, but the runs of a study, a bid or an acceptance are no history.
+    if request.kind == RUNS or (request.kind == TENDER and kind_of(runs) == NIGHTS):
+        watched = [run for run in runs if not run.case]
+        analysis = analysis._replace(history=history_for(watched, unreadable, request))
+    return analysis

@@ -126,7 +126,8 @@ class Palette:
         self.systems = sorted(set(systems))
 
     def colour_of(self, system: str) -> str:
-        return COLOURS[self.systems.index(system) % len(COLOURS)]
+        place = self.systems.index(system) if system in self.systems else 0
+        return COLOURS[place % len(COLOURS)]
 
     def looks(self, systems: Sequence[str]) -> List[Look]:
         """For the series of one chart, given the system of each."""

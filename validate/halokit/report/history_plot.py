@@ -1,35 +1,21 @@
-"""The plot of one job's FOM over time, with what the search for changes found in it."""
+"""The plot of a job's FOM or a probe's figure over time, with the changes that history found."""
 
 import bisect
 import math
-from typing import Any, List, Tuple
+from typing import Any, List
 
 from matplotlib.ticker import EngFormatter
 
-from ..decide.nights import Nights, day_of
+from ..decide.nights import MICROSECONDS, Nights
+from ..decide.steps import Step
 from ..decide.trends import Trend
-from ..stats.changepoints import LONE, Fit
-from .chart import COLOURS, GREY, RED, Chart, label_once, new_axes, plain
+from ..stats.changepoints import LONE
+from .chart import GREY, RED, Chart, Palette, label_once, new_axes, plain
 
-# The circumstances whose changes are marked, and how many of the latest marks stay legible.
-MARKED = (
-    "version", "commit", "compiler", "flags", "mpi", "kernel", "processor", "device", "-format",
-)  # fmt: skip
-MOST_MARKS = 6
+MOST_LABELS = 6  # of the latest steps; more would not stay legible
 DATES = 3  # labels on the axis: as many as fit a phone's screen
 MARGIN = 0.04  # of the scale, beyond the usual runs
-TIME_OF_DAY = slice(len("YYYY-MM-DDT"), len("YYYY-MM-DDTHH:MM:SS"))
-
-
-def changes_of_circumstance(runs: Nights) -> List[Tuple[int, str]]:
-    """The runs before which the build or the machine changed, and what did."""
-    facts = [run.facts for run in runs]
-    changes = []
-    for at in range(1, len(runs)):
-        keys = [key for key in MARKED if facts[at - 1].get(key) != facts[at].get(key)]
-        if keys:
-            changes.append((at, "new " + ", ".join(keys).replace("-", "")))
-    return changes
+CROWD = 100  # runs, from which on the dots are small
 
 
 def just_before(place: int) -> float:
@@ -37,91 +23,103 @@ def just_before(place: int) -> float:
     return place - 0.5
 
 
-def draw_runs(axes: Any, foms: List[float], low: float, high: float) -> None:
+def place_of(date: str, runs: Nights) -> float:
+    """Between the runs before and after that time."""
+    return just_before(bisect.bisect([run.date for run in runs], date))
+
+
+def draw_runs(axes: Any, values: List[float], low: float, high: float, colour: str) -> None:
     """A run beyond the scale is an arrowhead at its edge."""
-    inside = [fom if low <= fom <= high else math.nan for fom in foms]
-    axes.plot(inside, "o", color=COLOURS[0], markersize=4)
+    inside = [value if low <= value <= high else math.nan for value in values]
+    axes.plot(inside, "o", color=colour, markersize=4 if len(values) < CROWD else 2)
 
-    for at, fom in enumerate(foms):
-        if fom < low:
-            axes.plot(at, low, "v", color=COLOURS[0], clip_on=False)
-        elif fom > high:
-            axes.plot(at, high, "^", color=COLOURS[0], clip_on=False)
+    for at, value in enumerate(values):
+        if value < low:
+            axes.plot(at, low, "v", color=colour, clip_on=False)
+        elif value > high:
+            axes.plot(at, high, "^", color=colour, clip_on=False)
 
 
-def draw_fit(axes: Any, fit: Fit, first_fom: float) -> None:
-    for index, stretch in enumerate(fit.stretches):
+def draw_fit(axes: Any, trend: Trend) -> None:
+    for index, stretch in enumerate(trend.fit.stretches if trend.fit else []):
         ends = stretch.first, stretch.last
-        levels = [first_fom * math.exp(stretch.at(end)) for end in ends]
-        label = label_once(index, "fitted speed")
-        axes.plot(ends, levels, color="black", linewidth=1.2, label=label)
+        levels = [trend.fitted(end) for end in ends]
+        axes.plot(ends, levels, color="black", linewidth=1.2, label=label_once(index, "fitted"))
 
 
-def mark_changes(axes: Any, trend: Trend, heights: List[float]) -> None:
+def label_of(step: Step) -> str:
+    """Its change of speed, and the first thing that changed with it."""
+    size = f"{step.ratio - 1:+.0%}"
+    return f"{size}, {step.changed[0].partition(':')[0]}" if step.changed else size
+
+
+def mark_changes(axes: Any, trend: Trend, heights: List[float], top: float) -> None:
     """Shades a standing loss, rings each lone run, and rules a line before each step or drift."""
     if trend.loss:
         start, end = just_before(trend.loss.since), just_before(len(heights))
         axes.axvspan(start, end, color=RED, alpha=0.12, linewidth=0, label="standing loss")
 
-    for change in trend.changes:
+    labels = []
+    for change, step in zip(trend.changes, trend.steps):
         if change.kind == LONE:
-            ring = {"facecolors": "none", "edgecolors": RED if change.size.centre < 0 else GREY}
+            ring = {"facecolors": "none", "edgecolors": RED if step.ratio < 1 else GREY}
             axes.scatter(change.first, heights[change.first], s=130, clip_on=False, **ring)
         else:
             axes.axvline(just_before(change.first), color=GREY, linewidth=0.8, linestyle="--")
+            labels.append((plain(label_of(step)), (just_before(change.first), top)))
 
-
-def mark_circumstances(axes: Any, runs: Nights, top: float) -> None:
-    for at, what in changes_of_circumstance(runs)[-MOST_MARKS:]:
-        place = just_before(at)
-        axes.annotate(plain(what), (place, top), rotation=90, va="top", ha="right", color=GREY)
-        axes.axvline(place, color=GREY, linewidth=0.5)
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for text, place in labels[-MOST_LABELS:]:
+        beside = {"xytext": (-2, 0), "textcoords": "offset points", "va": "top", "ha": "right"}
+        axes.annotate(text, place, rotation=90, bbox=backing, **beside)
 
 
 def mark_bad_runs(axes: Any, trend: Trend, heights: List[float], bottom: float) -> None:
     """A failed run has no FOM, so it sits at the bottom, between its neighbours in time."""
     look = {"color": RED, "clip_on": False}
     if trend.failed:
-        dates = [run.get("date") for run in trend.runs]
-        places = [just_before(bisect.bisect(dates, run.get("date"))) for run in trend.failed]
+        places = [place_of(run.date, trend.runs) for run in trend.failed]
         axes.plot(places, [bottom] * len(places), "x", label="failed run", **look)
 
-    if trend.recurring:
-        slow = [at for at, run in enumerate(trend.runs) if run in trend.recurring]
+    slow = [at for at, run in enumerate(trend.runs) if run in trend.recurring]
+    if slow:
         axes.plot(slow, [heights[at] for at in slow], "o", label="recurring slow run", **look)
+
+
+def mark_acceptances(axes: Any, trend: Trend, top: float) -> None:
+    places = [place_of(note.through, trend.runs) for note in trend.notes]
+    if places:
+        look = {"color": "black", "markersize": 9, "clip_on": False}
+        axes.plot(places, [top] * len(places), "*", label="loss accepted", **look)
 
 
 def label_dates(axes: Any, runs: Nights) -> None:
     """With days, or with times if all the runs are of one day."""
     # A tick in the middle of each of DATES equal parts of the axis.
     ticks = sorted({int(len(runs) * (tick + 0.5) / DATES) for tick in range(DATES)})
-    if day_of(runs[0]) == day_of(runs[-1]):
-        labels = [runs[tick].get("date")[TIME_OF_DAY] for tick in ticks]
-    else:
-        labels = [day_of(runs[tick]) for tick in ticks]
+    form = "%H:%M:%S" if runs[0].day == runs[-1].day else "%Y-%m-%d"
 
     axes.set_xticks(ticks)
-    axes.set_xticklabels([plain(label) for label in labels])
+    axes.set_xticklabels([runs[tick].when.strftime(form) for tick in ticks])
 
 
-def history(trend: Trend) -> Chart:
-    """The scale fits the usual runs, so that a small step shows. The others sit at its edge."""
-    foms = trend.values
+def history(trend: Trend, palette: Palette) -> Chart:
+    """The scale fits the usual runs and the latest, so that a small step shows."""
+    values = trend.values
     lone = trend.fit.lone if trend.fit else []
-    usual = [fom for at, fom in enumerate(foms) if at not in lone]
+    usual = [value for at, value in enumerate(values) if at not in lone] + values[-1:]
     low, high = (1 - MARGIN) * min(usual), (1 + MARGIN) * max(usual)
-    heights = [min(max(fom, low), high) for fom in foms]
+    heights = [min(max(value, low), high) for value in values]
 
-    unit = trend.runs[0].get("fom.unit")
-    axes = new_axes("Runs in order of date (UTC)", f"FOM ({unit})", height=3)
-    draw_runs(axes, foms, low, high)
-    if trend.fit:
-        draw_fit(axes, trend.fit, trend.fit.first_speed)
-    mark_changes(axes, trend, heights)
-    mark_circumstances(axes, trend.runs, high)
+    label = "Microseconds (less is better)" if trend.unit == MICROSECONDS else trend.unit
+    axes = new_axes("Runs in order of date (UTC)", label, height=2.6)
+    draw_runs(axes, values, low, high, palette.colour_of(trend.runs[0].system))
+    draw_fit(axes, trend)
+    mark_changes(axes, trend, heights, high)
     mark_bad_runs(axes, trend, heights, low)
+    mark_acceptances(axes, trend, high)
 
     label_dates(axes, trend.runs)
-    axes.set(xlim=(just_before(0), just_before(len(foms))), ylim=(low, high))
-    axes.yaxis.set_major_formatter(EngFormatter())
-    return Chart(axes, trend.title, [trend.verdict().capitalize(), *trend.account])
+    axes.set(xlim=(just_before(0), just_before(len(values))), ylim=(low, high))
+    axes.yaxis.set_major_formatter(EngFormatter() if low > 1 else "{x:g}")
+    return Chart(axes, f"{trend.name}: {trend.verdict()}", [trend.title])

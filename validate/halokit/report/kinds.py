@@ -1,11 +1,12 @@
 """Guesses from the results what the reader of the page came for."""
 
+import collections
 import datetime
-from typing import List
+from typing import Dict, Hashable, Iterator, Optional, Set
 
 from ..decide.bids import is_bid
 from ..results.grouping import grouped
-from ..results.result import Runs
+from ..results.result import Result, Runs
 
 NIGHTS = "nights"
 ACCEPTANCE = "acceptance"
@@ -19,18 +20,32 @@ MOST_DAYS = 7
 LEAST_WATCH = datetime.timedelta(hours=12)
 
 
-def times_of_jobs(runs: Runs) -> List[List[datetime.datetime]]:
-    """When each problem was run on each system. A study is no history, however long it took."""
-    jobs = grouped(
-        (run for run in runs if not run.case),
-        lambda run: (run.system, run.problem(), run.get("config.tier")),
-    )
-    times = [sorted(filter(None, (run.time() for run in job))) for job in jobs.values()]
-    return [of_job for of_job in times if of_job]
+def job_of(run: Result) -> Hashable:
+    return run.system, run.problem(), run.get("config.tier")
+
+
+def time_of(run: Result) -> Optional[datetime.datetime]:
+    """A study is no history, however long it took."""
+    return None if run.case else run.time()
+
+
+def enough_to_tell(runs: Iterator[Result]) -> Runs:
+    """Takes them all, unless they prove to be nights, which may be too many to keep."""
+    taken = []
+    days: Dict[Hashable, Set[datetime.date]] = collections.defaultdict(set)
+    for run in runs:
+        taken.append(run)
+        time = time_of(run)
+        if time:
+            days[job_of(run)].add(time.date())
+        if len(days[job_of(run)]) > MOST_DAYS:
+            break
+    return taken
 
 
 def kind_of(runs: Runs) -> str:
-    times = times_of_jobs(runs)
+    jobs = grouped(filter(time_of, runs), job_of).values()
+    times = [sorted(filter(None, map(time_of, job))) for job in jobs]
     days = max((len({time.date() for time in of_job}) for of_job in times), default=0)
     span = max((of_job[-1] - of_job[0] for of_job in times), default=datetime.timedelta())
     if days > MOST_DAYS:

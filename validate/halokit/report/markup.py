@@ -2,9 +2,9 @@
 
 import base64
 import html
-from typing import Dict, Iterable, List, NamedTuple, Sequence
+from typing import Iterable, List, Mapping, NamedTuple, Sequence, Union
 
-from ..base.console import filled_columns, printable
+from ..base.console import printable
 
 # How a verdict looks. Each is also a class of the style sheet.
 GOOD = "good"
@@ -16,9 +16,9 @@ LONGEST_UNBROKEN = 28  # characters; a longer cell may take several lines
 
 
 class Row(NamedTuple):
-    """Of a table: its cells by their headings."""
+    """Of a table: its cells by their headings. A cell is a text, or a list of lines."""
 
-    cells: Dict[str, str]
+    cells: Mapping[str, Union[str, List[str]]]
     tone: str = ""
 
 
@@ -78,22 +78,23 @@ def first_bullets(items: Sequence[str]) -> str:
     return bullets(first) + (folded(f"{len(rest):,} more", bullets(rest)) if rest else "")
 
 
-def cell(heading: str, text: str, stacks: bool) -> str:
-    look = ' class="long"' if len(text) > LONGEST_UNBROKEN else ""
+def cell(heading: str, content: Union[str, List[str]], stacks: bool) -> str:
+    lines = [content] if isinstance(content, str) else content
+    look = ' class="long"' if any(len(line) > LONGEST_UNBROKEN for line in lines) else ""
     label = f' data-heading="{escape(heading)}"' if stacks else ""
-    return f"<td{look}{label}>{escape(text)}</td>"
+    return f"<td{look}{label}>{'<br>'.join(map(escape, lines))}</td>"
 
 
 def table(rows: Sequence[Row], stacks: bool = False) -> str:
     """Without its empty columns. On a phone it scrolls sideways, or `stacks` each row's cells."""
     if not rows:
         return ""
-    headings, *body = filled_columns([row.cells for row in rows])
+    headings = [heading for heading in rows[0].cells if any(row.cells[heading] for row in rows)]
 
     lines = ["<thead><tr>" + "".join(tag("th", heading) for heading in headings) + "</tr></thead>"]
-    for row, texts in zip(rows, body):
+    for row in rows:
         look = f' class="{row.tone}"' if row.tone else ""
-        cells = [cell(heading, text, stacks) for heading, text in zip(headings, texts)]
+        cells = [cell(heading, row.cells[heading], stacks) for heading in headings]
         lines.append(f"<tr{look}>{''.join(cells)}</tr>")
 
     look = "stacks" if stacks else "scrolls"

@@ -3,9 +3,9 @@
 from typing import Dict, List, Optional
 
 from ..decide.bids import is_bid
-from . import acceptance, markup, runs, tender
+from . import acceptance, markup, nights, runs, tender
 from .analysis import Analysis
-from .kinds import ACCEPTANCE
+from .kinds import ACCEPTANCE, NIGHTS
 from .markup import Figure, escape, tag
 
 STYLE = """
@@ -58,9 +58,10 @@ img { width: 100% }
   .stacks thead, .stacks td:empty { display: none }
   .stacks table, .stacks tbody, .stacks tr { display: block }
   .stacks tr { padding: .4em 0; border-bottom: 1px solid #ccc }
-  .stacks td { display: grid; grid-template-columns: 7.5em 1fr; gap: .6em; padding: 0; border: 0;
-               white-space: normal; overflow-wrap: anywhere; min-width: 0 }
-  .stacks td::before { content: attr(data-heading); color: #555; font-weight: 400 }
+  .stacks td { display: block; padding: 0 0 0 8em; border: 0; white-space: normal;
+               overflow-wrap: anywhere; min-width: 0 }
+  .stacks td::before { content: attr(data-heading); float: left; margin-left: -8em; color: #555;
+                       font-weight: 400 }
 }
 @media print {
   body { font-size: 11px; padding: 0 .5em }
@@ -88,6 +89,8 @@ Sections = Dict[str, List[Figure]]  # by their headings
 def opening_of(analysis: Analysis) -> str:
     if analysis.scores:
         return tender.opening(analysis, analysis.scores)
+    if analysis.history and analysis.kind == NIGHTS:
+        return nights.opening(analysis, analysis.history)
     if analysis.kind == ACCEPTANCE:
         return acceptance.opening(analysis)
     return runs.opening(analysis)
@@ -96,11 +99,8 @@ def opening_of(analysis: Analysis) -> str:
 def parts_of(analysis: Analysis, sections: Optional[Sections]) -> Dict[str, str]:
     """The markup under each heading."""
     parts = {heading: markup.pictures(figures) for heading, figures in (sections or {}).items()}
-    if sections is None:
-        parts[HISTORY] = "".join(
-            markup.titled(trend.title, markup.bullets([trend.verdict(), *trend.account]))
-            for trend in analysis.trends
-        )
+    if analysis.history and analysis.kind != NIGHTS:
+        parts[HISTORY] = nights.steps_part(analysis.history) + parts.get(HISTORY, "")
 
     parts[NODES] = runs.fleets_table(analysis.fleets) + parts.get(NODES, "")
 
@@ -111,7 +111,7 @@ def parts_of(analysis: Analysis, sections: Optional[Sections]) -> Dict[str, str]
         warned = [judgement for judgement in warned if not is_bid(judgement.result)]
 
     parts["Warnings"] = runs.warnings_part(warned)
-    parts["Runs"] = runs.runs_part(analysis)
+    parts["Runs"] = markup.folded(analysis.summary(), analysis.ledger.as_table())
     return {heading: part for heading, part in parts.items() if part}
 
 

@@ -1,25 +1,24 @@
 """The opening of the page for results that are no nights, acceptance or tender, as of a study.
 
-Every page ends with the same tables of fleets and runs, and the warnings, which are here too.
+The other pages use its lists of trouble, its table of fleets and its warnings too.
 """
 
 import statistics
 from typing import List, Sequence
 
-from ..base.console import engineering, listed
+from ..base.console import engineering
 from ..check.judgement import Judgement
+from ..decide import statuses
 from ..decide.submission import without_figures
 from ..results.grouping import by_setup, grouped
 from ..results.result import Result, Runs
 from . import markup
-from .analysis import Analysis, when
+from .analysis import Analysis
 from .fleets import Fleet, usual_fom
 from .markup import BAD, GOOD, UNSURE, Row
 
 MOST_OF_A_KIND = 8  # so that one kind of trouble does not bury the others
-MOST_HOSTS_SHOWN = 3
-# Years of nights must not make the page grow without end. The CSV file has every run.
-MOST_ROWS = 200
+MOST_ROWS = 200  # of a table, so that the page does not grow without end
 # The tails of a fleet are given from this size on, at which a twentieth is several copies.
 LEAST_FOR_TAILS = 60
 TAIL = 0.05
@@ -48,8 +47,14 @@ def trouble_in(judgements: Sequence[Judgement]) -> List[str]:
 
 
 def losses_in(analysis: Analysis) -> List[str]:
-    losses = [trend for trend in analysis.trends if trend.since()]
-    return first_few([f"Regression: {trend.verdict()} ({trend.title})" for trend in losses])
+    """History's alarms, for a page that does not open with them. Check tells of failed runs."""
+    history = analysis.history
+    if not history:
+        return []
+
+    jobs = [job for job in history.jobs if job.status in (statuses.LOSS, statuses.SLOW)]
+    lines = [f"Regression: {job.verdict} ({job.title})" for job in jobs]
+    return first_few(lines + [f"Host: {host.name} {host.verdict}" for host in history.sick_hosts()])
 
 
 def unreadable_in(analysis: Analysis) -> List[str]:
@@ -85,9 +90,10 @@ def opening(analysis: Analysis) -> str:
     elif trouble or analysis.faulted():
         tone = UNSURE
 
+    headline = analysis.summary() + (" Speed was lost." if losses else "")
     sizes = [f"Sizes: {curve.conclusion()}" for curve in analysis.curves]
     parts = [
-        markup.banner(tone, analysis.summary(), [f"Run {analysis.period()}."]),
+        markup.banner(tone, headline, [f"Run {analysis.period()}."]),
         markup.titled("Needs attention", markup.first_bullets(trouble)),
         markup.first_bullets(sizes),
         jobs_table(analysis.plotted),
@@ -129,35 +135,3 @@ def warnings_part(judgements: Sequence[Judgement]) -> str:
         where = f"{run.path}, and {len(same) - 1:,} more like it" if len(same) > 1 else run.path
         lines.append(f"{markup.sentence(remark)} ({where})")
     return markup.first_bullets(lines[:MOST_ROWS])
-
-
-def run_row(judgement: Judgement) -> Row:
-    run, fom = judgement.result, usual_fom(judgement.result)
-    is_rejected = judgement.verdict() == "REJECTED"
-    cells = {
-        "Check": judgement.verdict(),
-        "System": run.system,
-        "Date (UTC)": when(run),
-        "FOM": f"{engineering(fom)} {run.get('fom.unit', '')}" if fom else "",
-        "Tier": run.get("config.tier", ""),
-        "Back end": run.get("config.backend", ""),
-        "Ranks": str(run.get("config.ranks", "")),
-        "Hosts": listed(run.hosts(), MOST_HOSTS_SHOWN),
-        "File": str(run.path),
-        "Problem": run.problem(),
-        "Reason": "; ".join(judgement.faults) if is_rejected else "",
-        "Suspects": listed(run.suspect_lines(), MOST_HOSTS_SHOWN),
-    }
-    return Row(cells, BAD if is_rejected else "")
-
-
-def runs_part(analysis: Analysis) -> str:
-    """The latest first."""
-    latest = analysis.judgements[-MOST_ROWS:]
-    table = markup.table([run_row(judgement) for judgement in reversed(latest)])
-
-    if len(latest) < len(analysis.judgements):
-        table = (
-            markup.small_print(f"These are the latest {MOST_ROWS}. The CSV file has all.") + table
-        )
-    return markup.folded(analysis.summary(), table)

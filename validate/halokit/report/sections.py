@@ -3,17 +3,23 @@
 from typing import Dict, Iterable, Iterator, List
 
 from ..decide.bids import jobs_behind
+from ..decide.trends import Trend
 from ..results.result import Runs
+from ..stats.changepoints import LONE
 from . import fom_plots, plots
 from .analysis import Analysis
 from .chart import HALF, NARROW, WHOLE, Chart, Palette
 from .fleet_plot import distributions
 from .heat_map import heat_maps
 from .history_plot import history
+from .host_plot import LEAST_RUNS, host_histories
 from .kinds import ACCEPTANCE, NIGHTS, RUNS, TENDER
 from .markup import Figure
+from .nights import followed
 from .page import HISTORY, NODES, SYSTEMS, Sections
 from .probe_plots import probes
+
+MOST_HISTORIES = 24  # charts; the table of jobs has them all
 
 # The charts that each kind of page may have, in order.
 HEADINGS = {
@@ -52,11 +58,29 @@ def ordinary_runs(analysis: Analysis) -> Runs:
     return [run for run in analysis.plotted if run not in shown]
 
 
-def histories(analysis: Analysis) -> Iterator[Chart]:
-    """Those in trouble first. The few runs of a study's case are no history."""
-    for trend in sorted(analysis.trends, key=lambda trend: not trend.since()):
-        if trend.days() > 1 or trend.since():
-            yield history(trend)
+def is_worth_a_chart(trend: Trend, is_probe: bool) -> bool:
+    """There are many probes, and most stay flat. Repeats on one day are no history."""
+    if trend.since():
+        return True
+    if is_probe:
+        return any(step.kind != LONE for step in trend.steps)
+    return len(trend.runs) >= LEAST_RUNS and trend.days() > 1
+
+
+def histories(analysis: Analysis, palette: Palette) -> Iterator[Chart]:
+    """Those in trouble first."""
+    if not analysis.history:
+        return
+    yield from host_histories(analysis.history, palette)
+
+    trends = [
+        trend
+        for job in followed(analysis.history)
+        for trend in job.trends()
+        if is_worth_a_chart(trend, is_probe=bool(job.probes))
+    ]
+    for trend in sorted(trends, key=lambda trend: not trend.since())[:MOST_HISTORIES]:
+        yield history(trend, palette)
 
 
 def nodes(analysis: Analysis, palette: Palette) -> Iterator[Chart]:
@@ -67,10 +91,11 @@ def nodes(analysis: Analysis, palette: Palette) -> Iterator[Chart]:
 def charts_of(analysis: Analysis) -> Dict[str, List[Chart]]:
     """The charts under each heading. Only those that the page is to have are made."""
     runs = ordinary_runs(analysis)
-    palette = Palette(run.system for run in analysis.runs())
+    # The charts of nights are of one job each, so no colour is needed to tell their systems apart.
+    palette = Palette([] if analysis.kind == NIGHTS else [run.system for run in analysis.runs()])
     charts: Dict[str, Iterable[Chart]] = {
         SYSTEMS: fom_plots.systems(analysis.scores, palette) if analysis.scores else [],
-        HISTORY: histories(analysis),
+        HISTORY: histories(analysis, palette),
         "Jobs": fom_plots.jobs(runs, palette),
         "Sizes": fom_plots.sizes(analysis.curves, palette),
         "Scaling": fom_plots.scaling(runs, palette),

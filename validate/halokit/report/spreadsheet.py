@@ -92,10 +92,11 @@ def as_text(value: Any) -> Any:
     return value.replace("\0", "\\x00")
 
 
-def csv_of(headings: List[str], rows: Iterable[Row]) -> str:
+def csv_of(headings: List[str], rows: Iterable[Row], with_headings: bool = True) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, headings)
-    writer.writeheader()
+    if with_headings:
+        writer.writeheader()
     for row in rows:
         writer.writerow({heading: as_text(value) for heading, value in row.items()})
     return text.getvalue()
@@ -132,11 +133,19 @@ def rows_of(judgement: Judgement) -> Iterator[Row]:
             yield {**row, "probe": probe, **cells}
 
 
-def runs_as_csv(judgements: List[Judgement]) -> str:
-    headings = ["file", "case", "check", "reason", *COLUMNS, "hosts"]
-    headings += ["probe", *map(probe_heading, PROBE_KEYS), *DERIVED]
-    headings += ["input", "events", "median_copy_fom", *LATER_COLUMNS]
-    return csv_of(headings, (row for judgement in judgements for row in rows_of(judgement)))
+RUN_HEADINGS = [
+    *("file", "case", "check", "reason", *COLUMNS, "hosts"),
+    *("probe", *map(probe_heading, PROBE_KEYS), *DERIVED),
+    *("input", "events", "median_copy_fom", *LATER_COLUMNS),
+]
+
+
+def run_headings() -> str:
+    return csv_of(RUN_HEADINGS, [])
+
+
+def lines_of(judgement: Judgement) -> str:
+    return csv_of(RUN_HEADINGS, rows_of(judgement), with_headings=False)
 
 
 def submission_row(row: Submission, standing: Standing) -> Row:

@@ -1,6 +1,7 @@
 """validate/report, and what holds for every tool that reads results."""
 
 import contextlib
+import functools
 import shutil
 import sys
 from random import Random
@@ -28,8 +29,8 @@ from tool_harness import (
 # isort: split
 from halokit import BadInput
 from halokit.check import judgement, rules
-from halokit.decide import bids, comparison
-from halokit.report import analysis, chart, kinds, page, plots, spreadsheet
+from halokit.decide import comparison
+from halokit.report import analysis, chart, kinds, page, plots
 from halokit.results import inputs
 from halokit.stats import noise
 
@@ -115,8 +116,9 @@ def test_the_report_opens_schema_1_and_draws_every_plot(tmp_path):
     assert "since 2030-01-11" in html.text.partition("\nFOM history\n")[0]
     (tmp_path / "in/cut.json").unlink()
     printed = tool("history", tmp_path / "in", status=1).splitlines()
-    findings = [line.strip() for line in printed if line.startswith("  ")]
-    assert len(findings) > 2 and all(f"\n{line}\n" in html.text for line in findings)
+    step, *details = [line.strip() for line in printed if line.startswith("  ")]
+    details = [line.removeprefix("Also changed: ") for line in details if "First run" not in line]
+    assert len(details) == 2 and all(f"\n{line}\n" in html.text for line in [step, *details])
     assert sum("standing loss" in plot for plot in html.plots.values()) == 1
     columns = (tmp_path / "report.csv").read_text().splitlines()[0].split(",")
     assert len(set(columns)) == len(columns)
@@ -230,7 +232,7 @@ def test_no_value_at_any_key_crashes_a_tool(name):
         for event in set(kernels) - {"KSPSolve", "MatMult", "CGDirMultDot", "MatMultDiag"}:
             del kernels[event]
     clean, demands = as_result(data), judgement.rules_of(inputs.load("acceptance"))
-    clean_judged = rules.judge(clean, demands)
+    check = functools.partial(rules.judge, rules=demands)
     junk = [0, -1, 1e-320, 1e99, 1e308, 10**30, 10**400, "", "x", True, [], [None], {}]
     shared = as_result(sample("solve"))
     for key in key_paths(data):
@@ -239,12 +241,10 @@ def test_no_value_at_any_key_crashes_a_tool(name):
         for value in [None, *random.sample(junk, 2)]:
             with contextlib.suppress(BadInput):
                 result = as_result(edited(data, {key: value}))
-                found = rules.judge(result, demands)
-                assert spreadsheet.runs_as_csv([found])
-                kind, given = random.choice(kinds.KINDS), [clean_judged, found]
+                kind = random.choice(kinds.KINDS)
                 result.system = "acme"
                 with contextlib.suppress(BadInput):  # a probe is no bid
-                    shown = analysis.analysis_of(kind, given, [], bids.Terms(), None, None)
+                    shown = analysis.analysis_of([clean, result], [], analysis.Request(kind, check))
                     assert page.page("", shown, {})
                 result.system = ""
                 comparison.compare("", [clean, result], [result], noise.Standard())

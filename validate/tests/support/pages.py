@@ -30,6 +30,10 @@ class Page(HTMLParser):
         attributes = dict(attributes)
         look = attributes.get("class", "")
         self.tags.add(tag)
+        if tag == "br":
+            self.rows[-1][-1] += "\n"
+            return
+
         before, _ = self.inside
         self.inside = tag, look
         assert attributes.get("href", "#").startswith("#")
@@ -59,12 +63,14 @@ class Page(HTMLParser):
         if look == "lead":
             self.lead = data
         elif tag in ("td", "th"):
-            self.rows[-1][-1] = data
+            self.rows[-1][-1] += data
+
+    def row_at(self, at):
+        """By the headings of its table, which count as rows too."""
+        return dict(zip(self.headings_of[at], self.rows[at], strict=True))
 
     def row(self, first_cell):
-        """The first row that begins so, by the headings of its table."""
-        at = [row[0] for row in self.rows].index(first_cell)
-        return dict(zip(self.headings_of[at], self.rows[at], strict=True))
+        return self.row_at([row[0] for row in self.rows].index(first_cell))
 
 
 def report(folder, *arguments, charts=False):
