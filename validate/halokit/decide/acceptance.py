@@ -41,10 +41,10 @@ def note_for(history: History, given: str, reason: str, user: str) -> Note:
     if isinstance(subject, Host):
         kind, through, levels, retired = notes.HOST, subject.latest_date, subject.levels, False
     else:
-        kind, through, retired = notes.JOB, subject.nights[-1].date, subject.has_stopped()
+        kind, through = notes.JOB, subject.nights[-1].date
         levels = {trend.name: trend.level() for trend in probes or subject.trends()}
-        if not levels and not retired:
-            raise BadInput(f"--accept: {subject.name} has never run well, so it has no level")
+        # A job that never ran well has no level, and can only be given up.
+        retired = subject.has_stopped() or not levels
 
     return Note(
         kind=kind,

@@ -17,9 +17,9 @@ from .trends import Trend
 class History:
     """The jobs and the hosts, and a line for each other thing that was found."""
 
-    def __init__(self, left_out: List[str], unreadable: List[str]) -> None:
-        self.left_out = left_out
-        self.unreadable = unreadable
+    def __init__(self) -> None:
+        self.left_out: List[str] = []
+        self.unreadable: List[str] = []
         self.jobs: List[Job] = []
         self.hosts: List[Host] = []
         self.stale: List[str] = []
@@ -94,17 +94,15 @@ def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
     return without_copies(in_order(nights)), left_out
 
 
-def history_of(
-    runs: Iterable[Result],
+def judge_nights(
+    nights: Nights,
     standard: Standard,
     since: Optional[str] = None,
     max_age: Optional[float] = None,
     notes: Sequence[Note] = (),
-    unreadable: Iterable[str] = (),
 ) -> History:
-    """No run is kept, so `runs` may read them one at a time, adding to `unreadable` as it goes."""
-    nights, left_out = nights_in(runs)
-    history = History(left_out, list(unreadable))
+    """`nights` are in order of date."""
+    history = History()
 
     # The jobs are told apart by all their nights, so that their names do not depend on `since`.
     rosters = rosters_of(nights)
@@ -127,4 +125,20 @@ def history_of(
     history.hosts = hosts_of(history.jobs, watch)
     history.stale = staleness(history.jobs, max_age)
     history.former_suspects = former_suspects(nights, history.hosts)
+    return history
+
+
+def history_of(
+    runs: Iterable[Result],
+    standard: Standard,
+    since: Optional[str] = None,
+    max_age: Optional[float] = None,
+    notes: Sequence[Note] = (),
+    unreadable: Iterable[str] = (),
+) -> History:
+    """No run is kept, so `runs` may read them one at a time, adding to `unreadable` as it goes."""
+    nights, left_out = nights_in(runs)
+    history = judge_nights(nights, standard, since, max_age, notes)
+    history.left_out = left_out
+    history.unreadable = list(unreadable)
     return history

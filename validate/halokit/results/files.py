@@ -1,5 +1,6 @@
 """Finds result files, and reads them."""
 
+import collections
 import contextlib
 import json
 import os
@@ -22,11 +23,10 @@ VERDICT_OPENING_BYTES = 64
 
 def object_with_unique_keys(pairs: List[Tuple[str, Any]]) -> Data:
     """Readers of JSON disagree on which of two equal keys counts, so neither does."""
-    members: Data = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"the key {key!r} appears twice")
-        members[key] = value
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ((key, _),) = collections.Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} appears twice")
     return members
 
 

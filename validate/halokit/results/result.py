@@ -47,10 +47,10 @@ class Result:
         """The value at a key such as "machine.placement.0.host"."""
         value: Any = self.data
         for key in dotted.split("."):
-            if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
-                value = value[int(key)]
-            elif isinstance(value, dict) and key in value:
+            if isinstance(value, dict) and key in value:
                 value = value[key]
+            elif isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+                value = value[int(key)]
             else:
                 return default
         return value

@@ -1,6 +1,6 @@
 """The types of the keys that the tools read in a result file. Any key may be absent or null."""
 
-from typing import Any, Dict
+from typing import Any, Dict, List
 
 from .. import BadInput
 from .option_table import OPTIONS
@@ -169,9 +169,40 @@ def conform_object(members: Any, shape: Dict[str, Any], where: str) -> None:
         conform(members[key], inner, f"{where}.{key}" if where else key)
 
 
+def all_fit(values: List[Any], kind: Any) -> bool:
+    """The quick way through a long list. False leaves the values to be judged one by one."""
+    types = set(map(type, values))
+    if kind in (str, bool):
+        return types <= {kind}
+    if kind in (int, UNBOUNDED) and types == {int}:
+        return fits(min(values), kind) and fits(max(values), kind)
+    return not values
+
+
+def conform_table(rows: List[Any], shape: Dict[str, Any]) -> bool:
+    """Whether the rows conform, judged a column at a time. A placement has one for every rank."""
+    if ANY_KEY in shape or set(map(type, rows)) != {dict}:
+        return False
+
+    for key, kind in shape.items():
+        values = [row[key] for row in rows if key in row]
+        if all_fit(values, kind):
+            continue
+        if values.count(None) < len(rows):
+            return False
+        for row in rows:
+            del row[key]
+    return True
+
+
 def conform_list(items: Any, item_shape: Any, where: str) -> None:
     if not isinstance(items, list):
         raise BadInput(f"{where} is not a list")
+
+    if all_fit(items, item_shape):
+        return
+    if isinstance(item_shape, dict) and conform_table(items, item_shape):
+        return
 
     for index, item in enumerate(items):
         if item is None and item_shape == UNBOUNDED:

@@ -6,6 +6,7 @@ fleet's own jumps from run to run say how rare a shortfall is.
 
 import array
 import bisect
+import itertools
 import math
 import statistics
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
@@ -20,15 +21,14 @@ MOST_FIRST_RUNS = 12
 LATEST_RUNS = 30
 LEAST_RUNS = LEAST_FIRST_RUNS + RUNS_TO_CONFIRM
 
-# The chance that any one series of runs names a host of a healthy fleet. It is small, since a
-# fleet is judged again after every run.
-FALSE_ALARMS = 1e-4
+# The chance that any one series of runs names a host of a healthy fleet, were there no threshold.
+FALSE_ALARMS = 2e-3
 # With fewer hosts, a night says too little of its own scatter.
 LEAST_HOSTS_FOR_SCATTER = 20
 # Gaussian noise leaves this share below one standard deviation above its median.
 ONE_DEVIATION_UP = 0.84
-# A host's own noise is known roughly, and counts only beyond this many times the fleet's.
-OWN_NOISE_ALLOWANCE = 1.5
+# A host's own noise is known only roughly, so the fleet's weighs as much as this many of its jumps.
+WEIGHT_OF_FLEET = 8
 
 Screen = Tuple[Sequence[str], Sequence[float]]  # like hosts, and the logarithms of their speeds
 
@@ -39,13 +39,25 @@ class Track:
     def __init__(self) -> None:
         self.places = array.array("l")
         self.logs = array.array("d")
+        self.excess = 1.0  # how many times as noisy as the fleet it is
 
     def present(self) -> float:
         return statistics.median(self.logs[-PRESENT_RUNS:])
 
     def jumps(self) -> List[float]:
         latest = self.logs[-LATEST_RUNS:]
-        return [later - earlier for earlier, later in zip(latest, latest[1:])]
+        return [(later - earlier) / self.excess for earlier, later in zip(latest, latest[1:])]
+
+    def measure_excess(self, fleet_noise: float) -> None:
+        """A steady fade is no noise, so the jumps are measured from their median."""
+        jumps = self.jumps()
+        if not jumps:
+            return
+        trend = statistics.median(jumps)
+        noise = statistics.median([abs(jump - trend) for jump in jumps]) / MEDIAN_JUMP
+
+        weighted = len(jumps) * (noise / fleet_noise) ** 2 + WEIGHT_OF_FLEET
+        self.excess = max(math.sqrt(weighted / (len(jumps) + WEIGHT_OF_FLEET)), 1)
 
 
 class Fade(NamedTuple):
@@ -90,12 +102,18 @@ class Fleet:
             self.scatters.append(scatter if len(hosts) >= LEAST_HOSTS_FOR_SCATTER else 0.0)
 
         self.tracks = tracks_of(screens, levels)
-        self.jumps = sorted(abs(jump) for track in self.tracks.values() for jump in track.jumps())
-        self.noise = max(statistics.median(self.jumps or [0]) / MEDIAN_JUMP, LEAST_NOISE)
+        self.noise = max(statistics.median(self.sizes_of_jumps() or [0]) / MEDIAN_JUMP, LEAST_NOISE)
         self.usual_scatter = max(statistics.median(self.scatters or [0]), self.noise)
 
+        for track in self.tracks.values():
+            track.measure_excess(self.noise)
+        self.jumps = sorted(self.sizes_of_jumps())
+
+    def sizes_of_jumps(self) -> List[float]:
+        return [abs(jump) for track in self.tracks.values() for jump in track.jumps()]
+
     def chance_of(self, shortfall: float, own_jumps: List[float]) -> float:
-        """How often a healthy host falls so short: as often as the others jump so far down."""
+        """How often a healthy host falls so short: as often as the others jump so far one way."""
         if shortfall <= 0:
             return 1.0
 
@@ -109,41 +127,56 @@ class Fleet:
         deviations = shortfall / (self.noise * math.sqrt(2))
         return min(1 / (2 * others), 3 / deviations**4)
 
-    def is_beyond_chance(self, track: Track, runs: int, level: float) -> bool:
-        """Whether a host's latest runs lie too far below a level to be accidents."""
+    def are_no_accidents(self, track: Track, runs: range, level: float, sign: int) -> bool:
+        """Whether these runs of a host lie too far above a level, or with a sign of -1 below it."""
         jumps = track.jumps()
-        trend = statistics.median(jumps)
-        own_noise = statistics.median(abs(jump - trend) for jump in jumps) / MEDIAN_JUMP
-        host_excess = max(own_noise / (OWN_NOISE_ALLOWANCE * self.noise), 1)
-
         evidence = 0.0
-        for place, log in zip(track.places[-runs:], track.logs[-runs:]):
-            night_excess = max(self.scatters[place] / self.usual_scatter, 1)
-            shortfall = (level - log) / max(host_excess, night_excess)
-            evidence -= math.log(self.chance_of(shortfall, jumps))
-        return chance_of_all(evidence, runs) < FALSE_ALARMS / len(self.tracks)
+        for run in runs:
+            night_excess = self.scatters[track.places[run]] / self.usual_scatter
+            distance = sign * (track.logs[run] - level) / max(track.excess, night_excess)
+            evidence -= math.log(self.chance_of(distance, jumps))
+        return chance_of_all(evidence, len(runs)) < FALSE_ALARMS / len(self.tracks)
+
+    def has_fallen_at(self, track: Track, start: int, first: int, level: float) -> bool:
+        """Whether a host's runs from `first` on are below the level of those from `start` on."""
+        later = range(first, len(track.logs))[-LATEST_RUNS:]
+        if not self.are_no_accidents(track, later, level, sign=-1):
+            return False
+
+        # A level that rests on fewer runs than that may itself be the accident.
+        earlier = range(start, first)
+        if len(earlier) >= min(len(later), MOST_FIRST_RUNS):
+            return True
+        return self.are_no_accidents(track, earlier, statistics.median(track.logs[first:]), sign=1)
 
     def fade_of(
         self, track: Track, threshold: float, start: int = 0, accepted: Optional[float] = None
     ) -> Optional[Fade]:
         """How far a host has fallen, if it has. Its runs from `start` on follow an acceptance."""
-        logs = track.logs[start:]
+        logs = track.logs
         bar = -math.log1p(-threshold)
         present = track.present()
-
-        most_runs = len(logs) - (LEAST_FIRST_RUNS if accepted is None else 0)
-        highest = max(logs, default=present) if accepted is None else max([*logs, accepted])
-        if highest - present <= bar:
+        if max([*logs[start:], present if accepted is None else accepted]) - present <= bar:
             return None
 
-        for runs in range(RUNS_TO_CONFIRM, min(most_runs, LATEST_RUNS) + 1):
-            level = expected_after(logs[:-runs], accepted)
-            if level - present > bar and self.is_beyond_chance(track, runs, level):
-                first = len(logs) - runs
-                while first > 0 and level - logs[first - 1] > bar / 2:
-                    first -= 1
-                return Fade(track.places[start + first], level - present)
+        # An accepted level is that of the latest runs before the acceptance.
+        basis = max(start - PRESENT_RUNS, 0)
+        earliest = LEAST_FIRST_RUNS if accepted is None else start
+        firsts = range(earliest, len(logs) - RUNS_TO_CONFIRM + 1)
+
+        # A fall in between shows against the level that the host began with, whatever its date.
+        for first in sorted({*firsts[:MOST_FIRST_RUNS], *firsts[-LATEST_RUNS:]}, reverse=True):
+            level = expected_after(logs[start:first], accepted)
+            if level - present > bar and self.has_fallen_at(track, basis, first, level):
+                return Fade(track.places[start_of_fall(logs, start, level, bar)], level - present)
         return None
+
+
+def start_of_fall(logs: Sequence[float], start: int, level: float, bar: float) -> int:
+    """The run from which the shortfalls beyond half the bar add up to most."""
+    beyond = [level - log - bar / 2 for log in reversed(logs[start:])]
+    sums = list(itertools.accumulate(beyond))
+    return len(logs) - 1 - sums.index(max(sums))
 
 
 def expected_after(earlier: Sequence[float], accepted: Optional[float]) -> float:

@@ -1,8 +1,7 @@
-"""Made-up nights, for the tests of validate/history and for run/peers/history-trials."""
+"""Made-up nights, for the tests of validate/history."""
 
 import datetime
 import json
-import math
 import statistics
 from pathlib import Path
 
@@ -21,6 +20,7 @@ RELEASED = LATER_SAMPLES.with_name("release-0.3.0")
 SCREEN = edited(json.loads((RELEASED / "per-node.json").read_text()), BARE)
 PROBES = json.loads((RELEASED / "probe.json").read_text())
 FAILED = {"valid": False, "failure": "the product is wrong", "fom.value": None}
+HOSTS = ["n0", "n1", "n2", "n3", "n4"]
 # The number of today's night, counted from 1 January 2030.
 TODAY = (datetime.datetime.now(datetime.UTC).date() - datetime.date(2030, 1, 1)).days
 
@@ -42,6 +42,7 @@ def on_host(host, job=SOLVE):
 
 def screen(day, speeds, suspects=(), ranks_per_host=1, processors=None):
     """A -per_node run on hosts of these speeds. `suspects` are pairs of a kind and a host."""
+    speeds = {host: speed * (1 + day % 997 / 1e7) for host, speed in speeds.items()}
     data = night(SCREEN, day, next(iter(speeds.values())))
     first_copy, first_place = data["per_node"]["copies"][0], data["machine"]["placement"][0]
     work = first_copy["fom"] * first_copy["median_seconds"]
@@ -61,6 +62,11 @@ def screen(day, speeds, suspects=(), ranks_per_host=1, processors=None):
         "copies": copies,
         "spread": (max(foms) - min(foms)) / statistics.fmean(foms),
     }
+    data["config"] |= {"ranks": ranks_per_host, "ranks_per_copy": None}
+    if ranks_per_host > 1:  # in a chain
+        messages = 2 * (ranks_per_host - 1)
+        data["halo"] |= {"messages": messages, "message_bytes": 8 * messages}
+        data["halo"]["max_rank_neighbours"] = min(ranks_per_host - 1, 2)
     data["machine"] |= {"placement": placement, "nodes": len(speeds)}
     data["suspects"] = [
         {"kind": kind, "rank": 0, "host": host, "text": ""} for kind, host in suspects
@@ -91,20 +97,3 @@ def history(runs, **options):
 def status_of(runs, **options):
     status, _ = history(runs, **options).outcome()
     return status
-
-
-# Noises of the logarithm of speed, each with a standard deviation of about 1.
-
-
-def gaussian(random):
-    return random.gauss(0, 1)
-
-
-def heavy_tailed(random):
-    """Student's law with three degrees of freedom."""
-    return random.gauss(0, 1) / math.sqrt(random.gammavariate(1.5, 2))
-
-
-def with_accidents(random):
-    """One run in fifty is also slowed, by ten deviations on average."""
-    return random.gauss(0, 1) - (random.expovariate(0.1) if random.random() < 0.02 else 0)
