@@ -10,7 +10,7 @@ from ..base.console import counted
 from ..results.grouping import distinguishing, grouped
 from ..results.option_table import PROBLEM, with_role
 from .nights import Night, Nights, Purpose, in_order
-from .variants import Timetable, Variant, differences
+from .variants import Timetable, Variant
 
 # Notes and dashboards keep a job's name, so the way in which it is made must never change.
 LABEL_LETTERS = 24
@@ -126,7 +126,8 @@ def home_of(bad: Night, rosters: List[Roster]) -> Optional[Roster]:
         good = nearest[roster]
         is_elsewhere = good.path.parent != bad.path.parent
         seconds_apart = abs((bad.when - good.when).total_seconds())
-        return good.purpose != bad.purpose, is_elsewhere, differences(bad, good), seconds_apart
+        differences = len(bad.settings.items() - good.settings.items())
+        return good.purpose != bad.purpose, is_elsewhere, differences, seconds_apart
 
     possible = [roster for roster in rosters if may_be_of(bad, nearest[roster])]
     return min(possible, key=unlikeness, default=None)

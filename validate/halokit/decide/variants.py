@@ -8,7 +8,7 @@ import itertools
 from typing import Dict, List, Optional, Sequence, Tuple
 
 from ..results.grouping import grouped
-from .nights import Night, Nights
+from .nights import Nights
 
 # These count only days on which something of the same purpose ran. A setting that is unused for
 # more of them was dropped, so a weekly variant beside a nightly one is not.
@@ -44,10 +44,6 @@ class Variant:
     def place_before(self, place: int) -> int:
         """Its latest night before another, or else its first."""
         return self.places[max(bisect.bisect(self.places, place) - 1, 0)]
-
-
-def differences(one: Night, other: Night) -> int:
-    return len(one.settings.items() ^ other.settings.items())
 
 
 class Timetable:
@@ -118,7 +114,9 @@ class Timetable:
         return sorted(spells, key=start)
 
     def distance(self, variant: Variant, place: int) -> int:
-        return differences(self.nights[variant.place_before(place)], self.nights[place])
+        """In how many settings a night differs from a variant as that then was."""
+        own = self.nights[variant.place_before(place)].settings
+        return len(own.items() ^ self.nights[place].settings.items())
 
     def home_of(self, spell: Spell, variants: List[Variant]) -> Optional[Variant]:
         """The job that a spell continues: the most alike of those that it does not run beside."""

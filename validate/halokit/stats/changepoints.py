@@ -210,10 +210,9 @@ def lone_runs(logs: Sequence[float], noise: float) -> List[int]:
             lone.append(place)
 
     # Two slow runs at the end bear each other out, even if they differ.
-    last = len(logs) - 1
-    usual = statistics.median(logs[-RUNS_TO_CONFIRM - 3 : -RUNS_TO_CONFIRM])
-    if last in lone and usual - max(logs[-RUNS_TO_CONFIRM:]) > LONE_DEVIATIONS * noise:
-        lone.remove(last)
+    end = len(logs) - RUNS_TO_CONFIRM
+    if statistics.median(logs[end - 3 : end]) - max(logs[end:]) > LONE_DEVIATIONS * noise:
+        lone = [place for place in lone if place < end]
 
     # If more than a third seem lone, they are the noise itself.
     return [] if 3 * len(lone) > len(logs) else lone

@@ -268,6 +268,12 @@ def test_a_launch_that_failed_is_a_failed_night_of_the_job_that_it_describes():
     assert statuses([*good, failed_launch(6, n=999)]) == ["ok", "ok", "failed"]
 
 
+def test_a_failed_launch_that_states_little_goes_to_the_job_that_ran_last():
+    former = nights([1] * 2, always({"config.ksp_atol": 0, "machine.environment": {}}))
+    runs = [*former, *nights([1] * 8, first=2), failed_launch(10)]
+    assert statuses(runs) == ["retired", "failed"]
+
+
 def test_one_variants_success_does_not_hide_the_others_failure():
     failing = nights([0.6] * 7, lambda day: OFF | from_day(6, FAILED)(day))
     jobs = history(failing + nights([1] * 7)).jobs
