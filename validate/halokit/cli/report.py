@@ -4,18 +4,17 @@ The charts need matplotlib. Exit status: 0 written, 2 nothing readable or nowher
 """
 
 import argparse
-import functools
 import importlib.util
 import itertools
 import os
 import sys
 from pathlib import Path
-from typing import Iterable, List
+from typing import Callable, Dict, Iterable, List
 
 from .. import ROOT, BadInput
 from ..base import outputs
 from ..base.console import counted, field
-from ..check.judgement import Judgement, rules_of
+from ..check.judgement import Judgement, Rules, rules_of
 from ..check.rules import hold_to_promise, judge
 from ..decide.bid_inputs import input_of, refuse_shared_labels
 from ..decide.submission import Terms
@@ -97,18 +96,32 @@ def named_by_folder(runs: Iterable[Result], given: List[Path]) -> Runs:
     return named
 
 
-def checked(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Judgement:
-    """As check would judge it. Among bids, score decides whom --input and --min-nodes hold."""
+def rules_for(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Rules:
+    """As check's. But among bids, score decides whom --input and --min-nodes hold."""
     named = input_of(run, terms)
     if kind == kinds.ACCEPTANCE and terms.inputs and named not in terms.inputs:
         named = terms.inputs[0]
 
     rules = rules_from(arguments, named)
-    if kind == kinds.TENDER:
-        rules = rules._replace(nodes=rules_of(named).nodes)
-    judgement = judge(run, rules)
-    hold_to_promise(judgement, arguments.min_fom)
-    return judgement
+    return rules._replace(nodes=rules_of(named).nodes) if kind == kinds.TENDER else rules
+
+
+def checker(
+    kind: str, terms: Terms, arguments: argparse.Namespace
+) -> Callable[[Result], Judgement]:
+    """It reads each input once, however many runs were started from it."""
+    rules: Dict[str, Rules] = {}
+
+    def check(run: Result) -> Judgement:
+        options_file = run.get("config.options_file", "")
+        if options_file not in rules:
+            rules[options_file] = rules_for(run, kind, terms, arguments)
+
+        judgement = judge(run, rules[options_file])
+        hold_to_promise(judgement, arguments.min_fom)
+        return judgement
+
+    return check
 
 
 def page_of(title: str, analysis: Analysis, charts: bool) -> str:
@@ -153,7 +166,7 @@ def main() -> int:
     runs: Iterable[Result] = itertools.chain(first, rest)
     if kind == kinds.TENDER:
         runs = named_by_folder(runs, arguments.results)
-    check = functools.partial(checked, kind=kind, terms=terms, arguments=arguments)
+    check = checker(kind, terms, arguments)
 
     # The page is made before either file is written, so that a refusal leaves both as they were.
     markup = ""

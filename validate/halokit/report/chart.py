@@ -29,6 +29,7 @@ NARROW = 4.0
 HALF = 6.2
 WHOLE = 12.6
 USUAL_HEIGHT = 3.4
+BITMAP_DPI = 150  # of the parts that are not drawn as vectors
 # The axes' edges, as shares of the figure's height.
 BOTTOM = 0.15
 TOP = 0.95
@@ -87,7 +88,9 @@ class Chart(NamedTuple):
         leave_room_for_labels(self.axes, inches)
 
         svg = io.BytesIO()
-        figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None})
+        figure.savefig(
+            svg, format="svg", bbox_inches="tight", dpi=BITMAP_DPI, metadata={"Date": None}
+        )
         return svg.getvalue()
 
 

@@ -9,13 +9,14 @@ from matplotlib.ticker import EngFormatter
 from ..decide.nights import MICROSECONDS, Nights
 from ..decide.steps import Step
 from ..decide.trends import Trend
-from ..stats.changepoints import LONE
+from ..stats.changepoints import LONE, Change
 from .chart import GREY, RED, Chart, Palette, label_once, new_axes, plain
 
 MOST_LABELS = 6  # of the latest steps; more would not stay legible
 DATES = 3  # labels on the axis: as many as fit a phone's screen
 MARGIN = 0.04  # of the scale, beyond the usual runs
 CROWD = 100  # runs, from which on the dots are small
+MOST_VECTOR_DOTS = 400  # more are drawn as a bitmap, so that the page does not grow with the years
 
 
 def just_before(place: int) -> float:
@@ -31,7 +32,8 @@ def place_of(date: str, runs: Nights) -> float:
 def draw_runs(axes: Any, values: List[float], low: float, high: float, colour: str) -> None:
     """A run beyond the scale is an arrowhead at its edge."""
     inside = [value if low <= value <= high else math.nan for value in values]
-    axes.plot(inside, "o", color=colour, markersize=4 if len(values) < CROWD else 2)
+    size = 4 if len(values) < CROWD else 2
+    axes.plot(inside, "o", color=colour, markersize=size, rasterized=len(values) > MOST_VECTOR_DOTS)
 
     for at, value in enumerate(values):
         if value < low:
@@ -53,25 +55,40 @@ def label_of(step: Step) -> str:
     return f"{size}, {step.changed[0].partition(':')[0]}" if step.changed else size
 
 
-def mark_changes(axes: Any, trend: Trend, heights: List[float], top: float) -> None:
+def label_step(axes: Any, trend: Trend, change: Change, step: Step) -> None:
+    """Just before the step, at the edge that the runs before it leave free."""
+    goes_up = trend.converted(step.ratio) > 1
+    edge, height = ("top", 1) if goes_up else ("bottom", 0)
+    axes.annotate(
+        plain(label_of(step)),
+        (just_before(change.first), height),
+        xycoords=("data", "axes fraction"),
+        xytext=(-2, -2 if goes_up else 2),
+        textcoords="offset points",
+        rotation=90,
+        ha="right",
+        va=edge,
+        bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0},
+    )
+
+
+def mark_changes(axes: Any, trend: Trend, heights: List[float]) -> None:
     """Shades a standing loss, rings each lone run, and rules a line before each step or drift."""
     if trend.loss:
         start, end = just_before(trend.loss.since), just_before(len(heights))
         axes.axvspan(start, end, color=RED, alpha=0.12, linewidth=0, label="standing loss")
 
-    labels = []
+    lasting = []
     for change, step in zip(trend.changes, trend.steps):
         if change.kind == LONE:
             ring = {"facecolors": "none", "edgecolors": RED if step.ratio < 1 else GREY}
             axes.scatter(change.first, heights[change.first], s=130, clip_on=False, **ring)
         else:
             axes.axvline(just_before(change.first), color=GREY, linewidth=0.8, linestyle="--")
-            labels.append((plain(label_of(step)), (just_before(change.first), top)))
+            lasting.append((change, step))
 
-    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-    for text, place in labels[-MOST_LABELS:]:
-        beside = {"xytext": (-2, 0), "textcoords": "offset points", "va": "top", "ha": "right"}
-        axes.annotate(text, place, rotation=90, bbox=backing, **beside)
+    for change, step in lasting[-MOST_LABELS:]:
+        label_step(axes, trend, change, step)
 
 
 def mark_bad_runs(axes: Any, trend: Trend, heights: List[float], bottom: float) -> None:
@@ -115,7 +132,7 @@ def history(trend: Trend, palette: Palette) -> Chart:
     axes = new_axes("Runs in order of date (UTC)", label, height=2.6)
     draw_runs(axes, values, low, high, palette.colour_of(trend.runs[0].system))
     draw_fit(axes, trend)
-    mark_changes(axes, trend, heights, high)
+    mark_changes(axes, trend, heights)
     mark_bad_runs(axes, trend, heights, low)
     mark_acceptances(axes, trend, high)
 

@@ -46,7 +46,7 @@ tr.unsure { color: #7d5300 }
 .plots { display: grid; gap: 1.5em 2em; grid-template-columns: 1fr 1fr; margin-top: 1em }
 .whole { grid-column: 1 / -1 }
 figure { margin: 0; min-width: 0 }
-figure ul { font-size: 14px }
+figure ul { font-size: 14px; color: #555; list-style: none; padding: 0; margin: 0 }
 figcaption { font-weight: 600 }
 img { width: 100% }
 

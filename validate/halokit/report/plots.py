@@ -86,7 +86,9 @@ def events(runs: Runs, palette: Palette) -> Iterator[Chart]:
 
     logged = [run for run in runs if run.event_seconds()]
     for title, of_title in grouped(logged, title_of).items():
-        yield events_chart(title, of_title, palette)
+        chart = events_chart(title, of_title, palette)
+        if len(chart.axes.patches) > 1:  # a lone bar compares nothing
+            yield chart
 
 
 def label_beside(axes: Any, points: Sequence[LabelledPoint]) -> None:

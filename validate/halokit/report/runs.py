@@ -70,7 +70,7 @@ def jobs_table(runs: Runs) -> str:
             foms = [usual_fom(run) or 0 for run in job]
             ends = f"{engineering(min(foms))} to {engineering(max(foms))}"
             cells = {
-                "Job": name,
+                "Job": name or job[0].system or job[0].get("config.tier", ""),
                 "Median FOM": f"{engineering(statistics.median(foms))} {job[0].get('fom.unit')}",
                 "Range": ends if len(job) > 1 else "",
                 "Runs": str(len(job)),
@@ -90,13 +90,13 @@ def opening(analysis: Analysis) -> str:
     elif trouble or analysis.faulted():
         tone = UNSURE
 
-    headline = analysis.summary() + (" Speed was lost." if losses else "")
+    headline = analysis.summary() + (" History raises an alarm." if losses else "")
     sizes = [f"Sizes: {curve.conclusion()}" for curve in analysis.curves]
     parts = [
         markup.banner(tone, headline, [f"Run {analysis.period()}."]),
         markup.titled("Needs attention", markup.first_bullets(trouble)),
         markup.first_bullets(sizes),
-        jobs_table(analysis.plotted),
+        markup.titled("Figures of merit", jobs_table(analysis.plotted)),
     ]
     return "".join(parts)
 
