@@ -3,17 +3,20 @@
 import contextlib
 import fcntl
 import itertools
+import math
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import time
 from pathlib import Path
-from typing import IO, Iterator, List, NamedTuple, Optional
+from typing import IO, Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from .. import ROOT, BadInput
 from ..base.console import printable, say
-from ..check.rules import flaw_in
+from ..check.judgement import ANY_CORRECT_RUN, Rules
+from ..check.rules import judge
 from ..decide import sizes
 from ..results.files import load
 from ..results.grouping import distinguishing
@@ -56,6 +59,33 @@ def launcher_words(given: Optional[str]) -> List[str]:
     return words
 
 
+def job_script_nodes(launcher: Optional[str]) -> int:
+    """The allocation's nodes if this is the launcher of run/sites/job.sh, or else 0."""
+    return int(os.environ["NODES"]) if "launch_case" in (launcher or "") else 0
+
+
+def launcher_of(case: Case, given: Optional[str]) -> List[str]:
+    words = launcher_words(given)
+    if given is None and words[0] == "srun" and case.threads:
+        words += ["--threads-per-core=1", "-c", "{threads}"]
+
+    ranks, threads = str(case.ranks), str(case.threads or 1)
+    return [word.replace("{ranks}", ranks).replace("{threads}", threads) for word in words]
+
+
+def environment_of(case: Case, launcher: Optional[str]) -> Dict[str, str]:
+    """A job script would pack few ranks onto few nodes, where their threads have no room."""
+    nodes = job_script_nodes(launcher)
+    if not nodes or not case.threads:
+        return case.environment
+    return {"RANKS_PER_NODE": str(math.ceil(case.ranks / nodes)), **case.environment}
+
+
+def is_refusal(failure: str) -> bool:
+    """Whether halocg declined to make a run, for its options or for what the machine lacks."""
+    return re.match("exit status [23]; halocg:", failure) is not None
+
+
 class Launching(NamedTuple):
     """What the user chose for every case."""
 
@@ -67,38 +97,44 @@ class Launching(NamedTuple):
 class Job:
     """The runs of one case."""
 
-    def __init__(self, case: Case, folder: Path, how: Launching) -> None:
+    def __init__(
+        self, case: Case, folder: Path, how: Launching, rules: Rules = ANY_CORRECT_RUN
+    ) -> None:
         self.case = case
         self.folder = folder / case.name
         self.how = how
+        self.rules = rules
 
-        launcher = [
-            word.replace("{ranks}", str(case.ranks)) for word in launcher_words(how.launcher)
-        ]
         program = find_program(case.program or how.program)
-        self.command = [*launcher, program, *case.options]
-        self.record = Record(self.folder, printable(self.shown()), program, case.options)
+        self.start = [*launcher_of(case, how.launcher), program]
+        self.environment = environment_of(case, how.launcher)
+        self.record = Record(
+            self.folder, printable(self.shown(case.options)), program, case.options
+        )
 
         self.runs: List[Result] = []
         self.failures_in_a_row = 0
 
-    def shown(self) -> str:
-        """The command, as it could be typed."""
-        settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.environment.items()]
-        return " ".join([*settings, *map(shlex.quote, self.command)])
+    def settings(self) -> List[str]:
+        return [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
+
+    def shown(self, options: Sequence[str]) -> str:
+        """The command with these options, as it could be typed."""
+        return " ".join([*self.settings(), *map(shlex.quote, [*self.start, *options])])
 
     def path(self, repeat: int, suffix: str) -> Path:
         return self.folder / f"run-{repeat:03d}{suffix}"
 
-    def launch(self, repeat: int, lock: IO[str]) -> Optional[str]:
+    def launch(self, repeat: int, lock: IO[str], timeout: Optional[float]) -> Optional[str]:
         """Returns what went wrong, if anything."""
-        command = [*self.command, "-json", str(self.path(repeat, ".unchecked").absolute())]
+        result = str(self.path(repeat, ".unchecked").absolute())
+        command = [*self.start, *self.case.options, "-json", result]
         self.record.require_unchanged()
         try:
             with self.path(repeat, ".out").open("wb") as output:
-                status = run_to_end(command, output, self.case.environment, self.how.timeout, lock)
+                status = run_to_end(command, output, self.environment, timeout, lock)
         except subprocess.TimeoutExpired:
-            return f"still running after {self.how.timeout:g} s"
+            return f"still running after {timeout:g} s"
         self.record.require_unchanged()
 
         if status == 0:
@@ -115,8 +151,9 @@ class Job:
         except BadInput as error:
             return str(error)
 
-        if flaw_in(result):
-            return flaw_in(result)
+        faults = judge(result, self.rules).faults
+        if faults:
+            return faults[0]
         if not result.get("config.per_node") and result.get("config.ranks") != self.case.ranks:
             return f"it ran on {result.get('config.ranks')} ranks, not {self.case.ranks}"
         if self.runs and result.setup() != self.runs[0].setup():
@@ -136,21 +173,36 @@ class Job:
             self.path(repeat, ".out").rename(f"{kept}.out")
         return kept
 
-    def run(self, repeat: int, lock: IO[str]) -> str:
-        """Makes one run, and returns its outcome. Only an acceptable result is named .json."""
+    def take_up(self, repeat: int, title: str, log: IO[str]) -> bool:
+        """Counts a result that the folder has already, or sets it aside."""
+        fault = self.accept(self.path(repeat, ".json"))
+        if fault:
+            kept = self.set_aside(repeat, ".json")
+            announce(f"{title}: not counted ({fault}); kept as {kept}", log)
+        return fault is None
+
+    def attempt(self, repeat: int, lock: IO[str], timeout: Optional[float]) -> Optional[str]:
+        """Makes one run, and returns what went wrong. Only an acceptable result is named .json."""
         unchecked = self.path(repeat, ".unchecked")
         if unchecked.exists():  # from a study that was stopped
             self.set_aside(repeat, ".unchecked")
 
-        failure = self.launch(repeat, lock) or self.accept(unchecked)
+        failure = self.launch(repeat, lock, timeout) or self.accept(unchecked)
         if failure:
             self.failures_in_a_row += 1
             if unchecked.exists():
                 unchecked.replace(self.path(repeat, ".failed"))
-            return f"FAILED ({failure}); see {self.path(repeat, '.out')}"
+            return failure
 
         self.failures_in_a_row = 0
         unchecked.replace(self.path(repeat, ".json"))
+        self.runs[-1].path = self.path(repeat, ".json")
+        return None
+
+    def outcome(self, repeat: int, failure: Optional[str]) -> str:
+        """Of the run that has just been attempted."""
+        if failure:
+            return f"FAILED ({failure}); see {self.path(repeat, '.out')}"
         fom = self.runs[-1].get("fom")
         return "{value:.4g} {unit}".format(**fom) if fom else "done"
 
@@ -181,17 +233,12 @@ def announce(line: str, log: IO[str]) -> None:
 
 def take_turn(job: Job, repeat: int, title: str, log: IO[str]) -> None:
     """Makes a job's run of this round, unless the folder has an acceptable one."""
-    done = job.path(repeat, ".json")
-    if os.path.lexists(done):
-        fault = job.accept(done)
-        if fault is None:
-            return
-        kept = job.set_aside(repeat, ".json")
-        announce(f"{title}: not counted ({fault}); kept as {kept}", log)
+    if os.path.lexists(job.path(repeat, ".json")) and job.take_up(repeat, title, log):
+        return
 
     if job.failures_in_a_row < GIVE_UP_AFTER:
-        outcome = job.run(repeat, log)
-        announce(f"{title}: {outcome}", log)
+        failure = job.attempt(repeat, log, job.how.timeout)
+        announce(f"{title}: {job.outcome(repeat, failure)}", log)
 
 
 def run_rounds(jobs: List[Job], repeats: int, log: IO[str]) -> None:

@@ -34,6 +34,7 @@ class Record:
         self.program = program
         self.words = words
         self.claimed: List[str] = []
+        self.failure = folder / "failure.txt"  # why the case is out of a search
 
     def files(self) -> List[str]:
         """The program, and the matrices and options files that its options name."""
@@ -82,5 +83,10 @@ class Record:
 
         self.claimed = self.sums()
         self.folder.mkdir(exist_ok=True)
-        write_whole(command, self.command)
-        write_whole(sums, "".join(line + "\n" for line in self.claimed))
+        texts = {command: self.command, sums: "".join(line + "\n" for line in self.claimed)}
+        for path, text in texts.items():
+            if path.exists() and path.read_text("utf-8", "replace") == text:
+                continue
+            with contextlib.suppress(FileNotFoundError):
+                self.failure.unlink()  # it was that of another command or program
+            write_whole(path, text)

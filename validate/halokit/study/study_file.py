@@ -9,7 +9,7 @@ from typing import Dict, List
 from .. import ROOT
 
 MAX_FILE_BYTES = 1 << 20  # a larger file is something else, given by mistake
-SHARED_KEYS = ["options", "ranks", "environment", "program"]
+SHARED_KEYS = ["options", "ranks", "environment", "program", "vary"]
 STUDY_KEYS = [*SHARED_KEYS, "about", "repeats", "sweep_from", "events"]
 CASE_KEYS = [*SHARED_KEYS, "against"]
 
@@ -20,6 +20,10 @@ TITLE = re.compile(r"""(?i)\s*(?:study|case\s+(["']?)(?P<name>\w[\w.+-]*)\1)\s*"
 PROTECTED_OR_COMMENT = re.compile(r"""('[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<!\S)[#;].*|\\\n""")
 # In prose a comment's mark stands alone, unlike that of "Build #12".
 QUOTED_OR_REMARK = re.compile(r"""("[^"]*"|^'[^']*')|(?<!\S)[#;]+(?!\S).*""")
+# The ways to write "4x2", and to head a line of those.
+TIMES = r"\s*[xX*\u00d7]\s*"
+BETWEEN_COUNTS = re.compile(rf"(?<![\w./])([0-9]+){TIMES}([0-9]+)(?![\w./])")
+RANKS_TIMES_THREADS = re.compile(rf"(?i)\branks{TIMES}threads\b")
 
 Section = Dict[str, List[str]]  # the words of each setting
 
@@ -52,8 +56,10 @@ def words_of(key: str, text: str) -> List[str]:
 
     text = PROTECTED_OR_COMMENT.sub(r"\1", text)
     inside = unquoted(text)
-    if key == "options" and re.match(r"-[-\w]+\s", inside):
+    if key in ("options", "vary") and re.match(r"-[-\w]+\s", inside):
         text = inside
+    if key == "vary":
+        text = BETWEEN_COUNTS.sub(r"\1x\2", RANKS_TIMES_THREADS.sub("ranks", text))
     if key == "environment" and inside != text and re.search(r"\s\w+=", inside):
         raise ValueError("the quotes may hold one variable or several; put them around values only")
     return shlex.split(text)
@@ -88,7 +94,12 @@ def read_sections(path: Path) -> Dict[str, Section]:
     """Each case's section under its name, and the study's own under the empty name."""
     parser = configparser.ConfigParser(interpolation=None)
     parser.SECTCRE = re.compile(r"\[(?P<header>[^]]+)\]")  # a comment may hold a bracket too
-    parser.read_string(text_of(path), path.name)
+    try:
+        parser.read_string(text_of(path), path.name)
+    except (configparser.DuplicateOptionError, configparser.ParsingError) as error:
+        raise ValueError(
+            f"{error}; a setting stands once, with its further lines indented"
+        ) from error
 
     sections: Dict[str, Section] = {}
     for title in parser.sections():

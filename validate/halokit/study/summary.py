@@ -5,7 +5,7 @@ import statistics
 from typing import Any, Dict, Iterator, List, Set, Tuple
 
 from .. import BadInput
-from ..base.console import counted, engineering, field, filled_columns, say, say_table
+from ..base.console import counted, engineering, field, filled_columns, listed, say, say_table
 from ..decide.circumstances import version_notes
 from ..decide.comparison import compare, timed
 from ..decide.sizes import LEAST_SIZES, curves_of
@@ -16,11 +16,40 @@ from .definition import Case
 
 Outcome = Dict[str, Runs]  # the acceptable runs, by case name
 
+# Two runs that happen to agree give an interval that is too narrow, and two that do not a vast one.
+LEAST_RUNS = 3
+
+
+def hardware_of(run: Result) -> str:
+    if run.devices():
+        return f"GPUs ({run.get('machine.device')})"
+    return f"CPUs ({run.get('machine.processor')})"
+
+
+def what_ran(run: Result) -> str:
+    where = f"on {hardware_of(run)}, with -backend {run.get('config.backend')}"
+    if run.mode == "probe":
+        return f"probes {where}"
+    return f"{run.matrix()}, {run.method()}, {run.get('config.tier')} tier, {where}"
+
+
+def say_what_ran(outcome: Outcome) -> None:
+    """The command line or a job script may have changed what the study's file asks for."""
+    firsts = {name: runs[0] for name, runs in outcome.items() if runs}
+    kinds = grouped(firsts, lambda name: what_ran(firsts[name]))
+    for kind, names in kinds.items():
+        field("Ran", f"{listed(names)}: {kind}" if len(kinds) > 1 else kind)
+
+    on_cpus = [run for run in firsts.values() if not run.devices()]
+    if len({run.get("config.transport") for run in on_cpus}) > 1:
+        field("Note", "the transports were tried without a GPU, so this says nothing of a GPU's")
+
 
 def fom_cells(runs: Runs) -> Dict[str, str]:
     foms = foms_of(runs)
-    cells = {"FOM": f"{statistics.median(foms):.4g} {runs[0].get('fom.unit')}"}
-    if len(runs) > 1:
+    # The verdicts compare geometric means, so the table must show those.
+    cells = {"FOM": f"{geometric_mean(foms):.4g} {runs[0].get('fom.unit')}"}
+    if len(runs) >= LEAST_RUNS:
         cells["Noise"] = f"{statistics.stdev(map(math.log, foms)):.1%}"
 
     costs = [run.get("logging_cost") for run in runs]
@@ -45,7 +74,7 @@ def say_figures(cases: List[Case], outcome: Outcome) -> None:
 
         row.update(fom_cells(runs))
         if variants.count(case.variant) > 1:
-            per_rank = statistics.median([run.throughput() for run in runs]) / case.ranks
+            per_rank = geometric_mean([run.throughput() for run in runs]) / case.ranks
             base = at_fewest_ranks.setdefault(case.variant, per_rank)
             row["Efficiency"] = f"{per_rank / base:.0%}"
     say_table(filled_columns(rows))
@@ -136,6 +165,10 @@ def say_event(title: str, event: str, old: Runs, new: Runs, standard: Standard) 
         say(f"{title}, {event}: not compared (not every run logged it; see -log_view)")
         return
 
+    if min(len(old), len(new)) < LEAST_RUNS:  # --noise is the FOM's, and says nothing of an event's
+        say(f"{title}, {event}: not compared (too few runs)")
+        return
+
     found = timed(event, times, len(old), "s", standard._replace(noise=None))
     say(
         f"{title}, {event}: {found.change.verdict()}, {found.change.figures()}; "
@@ -163,6 +196,8 @@ def say_difference(reference: Case, case: Case, outcome: Outcome, standard: Stan
             raise BadInput("no acceptable runs")
         if old[0].problem() != new[0].problem():
             raise BadInput("different problems")
+        if standard.noise is None and min(len(old), len(new)) < LEAST_RUNS:
+            raise BadInput(f"too few runs; a verdict takes {LEAST_RUNS} of each, or --noise")
         findings = compare(title, old, new, standard).findings
     except BadInput as error:
         say(f"{title}: not compared ({error})")
@@ -199,6 +234,8 @@ def summarize(cases: List[Case], files: Outcome, standard: Standard) -> None:
         if len(runs) < len(files[name]):
             say(f"The files of {name} include copies, and count as {counted(len(runs), 'run')}.")
 
+    say_what_ran(outcome)
+    say()
     say_figures(cases, outcome)
     say_peaks(cases, outcome)
     say_findings(cases, outcome)

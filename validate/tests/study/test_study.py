@@ -10,18 +10,21 @@ from pathlib import Path
 
 import pytest
 from harness import build, environment
-from tool_harness import SAMPLES, at_speed, command_of, edited, sample, save, tool, tool_process
+from tool_harness import SAMPLES, as_result, at_speed, command_of, edited, sample, save, tool, tool_process
 
 from halokit import BadInput  # isort: skip
 from halokit.base import console  # isort: skip
 from halokit.decide import sizes  # isort: skip
 from halokit.results import options  # isort: skip
+from halokit.stats.noise import Standard  # isort: skip
 from halokit.study import definition  # isort: skip
+from halokit.study.summary import summarize  # isort: skip
 
 # Logs the call, does as BEFORE says, and copies the sample result with a set-up time of its own.
 LAUNCHER = f"""echo "$3" >>calls; eval "$BEFORE"
 sed 's/"set_up": /&'$$/ {shlex.quote(str(SAMPLES / "solve.json"))} >"${{@: -1}}"
 """
+USUAL = Standard()
 SUITES = ("osu", "imb", "presta")
 STAND_INS = ["s.ini", "--launcher", "bash launcher {ranks}", "--program", "./program"]
 
@@ -174,7 +177,7 @@ def test_a_name_that_the_locale_cannot_spell_is_refused_before_any_run(stage):
 def test_a_real_scaling_study(tmp_path):
     flags = ["--program", build(), "-o", tmp_path, "--ranks", "1,2", "--repeats", "1"]
     printed = tool("study", "weak", *flags, "--", "-n_per_rank", "12", "-fixed_its", "5")
-    assert "Efficiency" in printed and "pipecg@2 against cg@2, FOM: cannot tell" in printed
+    assert "Efficiency" in printed and "pipecg@2 against cg@2: not compared (too few" in printed
     assert "4 passed" in tool("check", tmp_path)
 
 
@@ -285,3 +288,37 @@ def test_studies_d_and_e_answer_their_questions(tmp_path):
     printed = tool("study", "e", "-o", tmp_path / "e", *flags, "-probe_table", "1")
     assert "plain@2: streaming 8-byte" in printed and "plain@2: updates in buckets" in printed
     assert "coalescing@2 against plain@2" in printed
+
+
+def summary_of(capsys, standard=USUAL, **results):
+    """Of the cases a and b, each with these results."""
+    case = definition.Case("a", "a", 2, None, [], {}, [], [])
+    cases = [case, case._replace(name="b", variant="b", against=["a"])]
+    summarize(cases, {name: list(map(as_result, runs)) for name, runs in results.items()}, standard)
+    return capsys.readouterr().out
+
+
+def at_speeds(*speeds, changes=None):
+    return [edited(at_speed(sample("solve"), speed), changes or {}) for speed in speeds]
+
+
+def test_the_verdict_is_the_ratio_of_the_tables_figures(capsys):
+    """By their medians b is the faster, and by their means the slower."""
+    printed = summary_of(capsys, a=at_speeds(0.99, 1, 1.01), b=at_speeds(0.5, 1.05, 1.06))
+    a, b = map(float, re.findall(r"^[ab] +2 +3 +(\S+) ", printed, re.M))
+    change = float(re.search(r"FOM: [a-z ]+, (\S+)%", printed).group(1))
+    assert change == pytest.approx(100 * (b / a - 1), abs=0.1) and change < -15
+
+
+def test_two_runs_are_too_few_unless_the_noise_is_known(capsys):
+    runs = {"a": at_speeds(1, 1.1), "b": at_speeds(2, 2.2)}
+    printed = summary_of(capsys, **runs)
+    assert "too few runs" in printed and "% to " not in printed and "Noise" not in printed
+    assert "FOM: faster, +100.0%" in summary_of(capsys, Standard(noise=0.05), **runs)
+
+
+def test_a_study_of_transports_says_that_it_ran_on_cpus(capsys):
+    aware = {"config.transport": "gpu_mpi", "config.use_gpu_aware_mpi": True}
+    printed = summary_of(capsys, a=at_speeds(1), b=at_speeds(1, changes=aware))
+    assert re.search(r"^Ran: +stencil 27 on 16x16x16, .* on CPUs .* -backend cpu$", printed, re.M)
+    assert "tried without a GPU" in printed
