@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import statistics
 from pathlib import Path
 from typing import List, Optional, Sequence
@@ -14,7 +13,7 @@ from ..results import inputs, options
 from ..results.grouping import foms_of
 from ..results.option_table import PROBLEM, with_role
 from ..results.result import Runs
-from .jobs import Job, job_script_nodes
+from .jobs import Job, job_script_nodes, typed
 from .varying import settings_of
 
 FILE_NAME = "best.opts"
@@ -121,8 +120,8 @@ def launch_of(fresh: Job, path: Path) -> str:
     # A job script puts its own options after its input's, so the winner's must follow those.
     run = fresh.runs[0]
     own = [word for name in SET_BY_SITES for word in (f"-{name}", run.get(f"config.{name}"))]
-    arguments = " ".join(map(shlex.quote, [file, *own]))
-    return " ".join([*fresh.settings(), f"JOB_SCRIPT {arguments}"])
+    environment = {**fresh.environment, "RANKS_PER_NODE": str(max(map(len, run.ranks_on.values())))}
+    return typed(environment, ["JOB_SCRIPT", file, *own])
 
 
 def text_of(fresh: Job, path: Path) -> str:
@@ -138,8 +137,12 @@ def text_of(fresh: Job, path: Path) -> str:
         f"For: {resources_of(fresh)}",
         f"Launch: {launch_of(fresh, path)}",
     ]
+    if job_script_nodes(fresh.how.launcher):
+        comments.append("JOB_SCRIPT is your command that submits the site's script on those nodes.")
     if fresh.rules.input:
-        comments.append("A result names only the file that was typed, so for a bid type its lines.")
+        comments.append(
+            "For a bid, whose results must name their input, give these on the command line."
+        )
 
     lines = [f"# {printable(comment)}" for comment in comments]
     return "\n".join([*lines, *lines_for(words), ""])

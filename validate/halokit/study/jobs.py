@@ -81,6 +81,12 @@ def environment_of(case: Case, launcher: Optional[str]) -> Dict[str, str]:
     return {"RANKS_PER_NODE": str(math.ceil(case.ranks / nodes)), **case.environment}
 
 
+def typed(environment: Dict[str, str], command: Sequence[str]) -> str:
+    """As a shell would take it."""
+    settings = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]
+    return " ".join([*settings, *map(shlex.quote, command)])
+
+
 def is_refusal(failure: str) -> bool:
     """Whether halocg declined to make a run, for its options or for what the machine lacks."""
     return re.match("exit status [23]; halocg:", failure) is not None
@@ -115,12 +121,9 @@ class Job:
         self.runs: List[Result] = []
         self.failures_in_a_row = 0
 
-    def settings(self) -> List[str]:
-        return [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
-
     def shown(self, options: Sequence[str]) -> str:
-        """The command with these options, as it could be typed."""
-        return " ".join([*self.settings(), *map(shlex.quote, [*self.start, *options])])
+        """The case's command, with these options."""
+        return typed(self.environment, [*self.start, *options])
 
     def path(self, repeat: int, suffix: str) -> Path:
         return self.folder / f"run-{repeat:03d}{suffix}"

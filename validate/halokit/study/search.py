@@ -14,7 +14,7 @@ from .standings import OPENING_RUNS, Standings, Trial, standings_of
 # As many as the run rules ask of a bid.
 FRESH_RUNS = 5
 # So few cases may take all their repeats, since half would leave too little to choose by.
-FEW_CASES = 4
+FEW_CASES = 3
 # A round spends at most this share of the runs that are left, so the field narrows as they go.
 ROUND_SHARE = 1 / 6
 LEAST_ROUND = 3

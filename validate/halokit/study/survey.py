@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import IO, List, NamedTuple, Optional, Sequence, Tuple
 
 from .. import BadInput
-from ..base.console import field
+from ..base.console import counted, field
 from ..results.grouping import grouped
 from ..results.option_table import OPTIONS
 from ..results.options import Settings
 from ..results.result import Result
 from .definition import Case
 from .jobs import Job, Launching, is_refusal, job_script_nodes
+from .launch import LAST_LINES
 
 TINY_RUN = "-n_per_rank 4 -partition box -matmult -its 1 -roofline false -screen_links false"
 # The user's settings of these hold for the survey too.
@@ -53,12 +54,18 @@ class Surveyor(NamedTuple):
             job = Job(case, Path(scratch), self.how)
             job.record.claim_folder()
             failure = job.attempt(1, self.log, self.how.timeout or SURVEY_SECONDS)
-        return (None, failure) if failure else (job.runs[0], "")
+            printed = job.path(1, ".out").read_text("utf-8", "replace")
+
+        if not failure:
+            return job.runs[0], ""
+        if is_refusal(failure):
+            return None, failure
+        return None, " / ".join([failure, *printed.splitlines()[-LAST_LINES:]])
 
     def result_of(self, ranks: int, options: Sequence[str] = ()) -> Result:
         result, failure = self.launch(ranks, options)
         if not result:
-            raise BadInput(f"a tiny run with --ranks {ranks} failed ({failure})")
+            raise BadInput(f"a tiny run on {counted(ranks, 'rank')} failed ({failure})")
         return result
 
     def on_a_device(self, ranks: int) -> Optional[Result]:

@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 from harness import build, environment
-from tool_harness import SAMPLES, as_result, at_speed, command_of, edited, sample, save, tool, tool_process
+from tool_harness import (
+    SAMPLES,
+    as_result,
+    at_speed,
+    command_of,
+    edited,
+    sample,
+    save,
+    tool,
+    tool_process,
+)
 
 from halokit import BadInput  # isort: skip
 from halokit.base import console  # isort: skip

@@ -181,7 +181,9 @@ def test_tune_through_a_job_script_gives_options_that_keep_the_rules(tmp_path):
 
     script = ROOT / "run/sites/slurm.sbatch"
     fixed = "-options_file own.opts -backend cpu -partition box -overlap off".split()
-    done = execute(["bash", script, "study", "tune", "--repeats", "1", "--", *fixed], env, cwd=tmp_path)
+    done = execute(
+        ["bash", script, "study", "tune", "--repeats", "1", "--", *fixed], env, cwd=tmp_path
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert line("Run rules", done.stdout) == "kept, for input own"
     launched = (tmp_path / "launches").read_text()
@@ -210,3 +212,9 @@ def test_the_survey_finds_gpus_and_their_transports(tmp_path, monkeypatch):
 
 def test_tune_cannot_guess_what_another_launcher_reaches():
     assert "needs --ranks" in tool("study", "tune", "--launcher", "env {ranks}", status=2)
+
+
+def test_a_survey_that_fails_shows_the_launchers_words(tmp_path):
+    launcher = "sh -c 'echo no such queue; exit 9' {ranks}"
+    flags = ["--launcher", launcher, "--ranks", "2", "--program", "true", "-o", tmp_path]
+    assert "exit status 9 / no such queue" in tool("study", "tune", *flags, status=2)
