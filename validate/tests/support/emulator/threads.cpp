@@ -2,9 +2,7 @@
 // far as it can before the next begins, which exposes a missing barrier.
 #undef _FORTIFY_SOURCE // it forbids jumps between stacks
 #include "emulator.h"
-
-#include <csetjmp>
-#include <ucontext.h>
+#include "fiber.h"
 
 EmulatedIndex threadIdx, blockIdx, gridDim;
 
@@ -14,7 +12,7 @@ namespace emulator {
 enum { MOST_THREADS = 1024, STACK_BYTES = (16 << 10) + 320 };
 enum Pause { AT_SHUFFLE, AT_BARRIER, AT_END };
 
-static jmp_buf host, fibers[MOST_THREADS];
+static Fiber host, fibers[MOST_THREADS];
 static const Task *body;
 static unsigned block_threads, warp_threads, warps_paused;
 static bool reversed;
@@ -28,7 +26,7 @@ static unsigned first_thread_of_next_warp() {
 }
 
 // Returns false when the block has ended.
-static bool choose_next_thread(Pause pause) {
+[[gnu::always_inline]] static inline bool choose_next_thread(Pause pause) {
   const unsigned lane = threadIdx.x & (warp_threads - 1);
   if (lane == 0) warp_pause = pause;
   if (pause != warp_pause) require(false, "all of a warp must reach a shuffle or a barrier");
@@ -47,35 +45,27 @@ static bool choose_next_thread(Pause pause) {
   return true;
 }
 
-static void pause_thread(Pause pause) {
-  if (_setjmp(fibers[threadIdx.x])) return;
-  _longjmp(choose_next_thread(pause) ? fibers[threadIdx.x] : host, 1);
+[[gnu::always_inline]] static inline void pause_thread(Pause pause) {
+  Fiber *own = &fibers[threadIdx.x];
+  switch_fiber(own, choose_next_thread(pause) ? &fibers[threadIdx.x] : &host);
 }
 
 static void run_fiber() {
-  if (!_setjmp(fibers[threadIdx.x])) _longjmp(host, 1);
   for (;;) {
     (*body)();
     pause_thread(AT_END);
   }
 }
 
-static void create_fiber() {
-  ucontext_t context;
-  getcontext(&context);
-  context.uc_stack = {new char[STACK_BYTES], 0, STACK_BYTES};
-  makecontext(&context, run_fiber, 0);
-  if (!_setjmp(host)) setcontext(&context);
-}
-
 static void run_block() {
   threadIdx.x = first_thread_of_next_warp();
-  if (!_setjmp(host)) _longjmp(fibers[threadIdx.x], 1);
+  switch_fiber(&host, &fibers[threadIdx.x]);
 }
 
 static void run_grid(unsigned blocks, unsigned threads, const Task &thread) {
-  if (!warp_threads)
-    for (threadIdx.x = 0; threadIdx.x < MOST_THREADS; threadIdx.x++) create_fiber();
+  static unsigned created;
+  for (; created < threads; created++) create_fiber(&fibers[created], STACK_BYTES, run_fiber);
+
   warp_threads = (unsigned)setting("EMULATED_WARP", 32);
   require(threads % warp_threads == 0, "a block must be whole warps");
   body = &thread;
