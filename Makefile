@@ -13,6 +13,8 @@ Q := $(if $(filter 1,$(V)),,@)
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
+# Trying the built-in rules on each source and header would slow every make.
+.SUFFIXES:
 # A prerequisite written $$(OBJECTS) is read last, when every included file has added to it.
 .SECONDEXPANSION:
 
