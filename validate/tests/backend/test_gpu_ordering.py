@@ -9,7 +9,9 @@ import pytest
 from combinations import VARIANTS
 from device_cases import QUICK
 from emulation import emulated, run_counted, run_emulated
-from harness import ROOT, execute
+from harness import ROOT, execute, on_one_core
+
+pytestmark = on_one_core
 
 SCHEDULES = ["late", "early", "early_compute", "early_halo", "1", "2"]
 VIRTUAL_TIME = {"clock": 1}

@@ -24,7 +24,7 @@ from device_cases import (
     write_one_way_matrix,
 )
 from emulation import emulated, run_counted, run_emulated
-from harness import run, shared_matrix, stencil_arguments
+from harness import on_one_core, run, shared_matrix, stencil_arguments
 
 TRANSPORTS = ["staged", "gpu_mpi", "nccl"]
 WARPS = [32, 64]
@@ -40,6 +40,7 @@ def check_row(row, tier, ranks, transport, warp, more=""):
 
 
 @pytest.mark.parametrize(("row", "tier"), list(rows_and_tiers()))
+@on_one_core
 def test_reference_rows(row, tier):
     machine = random.Random(row_id(row) + tier).choice(MACHINES)
     check_row(row, tier, *machine)
@@ -54,18 +55,21 @@ def test_every_recurrence(solver, preconditioner, norm):
     ("ranks", "transport", "warp", "tier"),
     every_pair([1], TRANSPORTS, WARPS, TIERS) + every_pair([2, 3, 4], TRANSPORTS, WARPS, TIERS),
 )
+@on_one_core
 def test_every_kind_of_machine(ranks, transport, warp, tier):
     check_row(stencil_row(8), tier, ranks, transport, warp)
 
 
 @pytest.mark.parametrize("layout", [*LAYOUTS, "cusparse_sell"])
 @pytest.mark.parametrize("variant", VARIANTS)
+@on_one_core
 def test_every_layout_in_every_variant(variant, layout):
     more = f"{variant} -format {layout} -partition box"
     assert check_row(stencil_row(8), "tuned", 2, "nccl", 64, more)["layout"]["name"] == layout
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
+@on_one_core
 def test_baseline_counts_are_those_of_the_cpu(variant):
     arguments = f"-n 6 -tier baseline -log_view {variant} {QUICK}"
     on_cpu = run(arguments, ranks=3, program=emulated()).result
@@ -111,6 +115,7 @@ def test_rows_on_either_side_of_the_length_at_which_they_are_cut(tmp_path):
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
+@on_one_core
 def test_long_rows_across_ranks_and_one_way_messages(transport, tmp_path):
     more = f"-transport {transport} {QUICK}"
     run_emulated("-f", write_matrix("long_rows", tmp_path), f"-fixed_its 3 {more}", ranks=3)
@@ -180,6 +185,7 @@ def test_the_library_is_prepared_once(flag, algorithm):
 @pytest.mark.parametrize(
     ("n", "ranks", "transport"), [(3, 7, "gpu_mpi"), (2, 9, "staged"), (2, 9, "nccl")]
 )
+@on_one_core
 def test_crowded_halos_and_empty_ranks(n, ranks, transport, tier):
     arguments = f"{stencil_arguments(stencil_row(n))} -tier {tier} -transport {transport}"
     result = run_emulated(arguments, ranks=ranks, device={"devices": 9}).result

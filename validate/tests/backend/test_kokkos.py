@@ -18,7 +18,7 @@ from device_cases import (
     stencil_row,
     write_matrix,
 )
-from harness import ROOT, build, execute, kokkos_build, run, stencil_arguments
+from harness import ROOT, build, execute, kokkos_build, on_one_core, run, stencil_arguments
 
 
 def run_kokkos(*arguments, **options):
@@ -33,6 +33,7 @@ def test_the_unpacked_kokkos_is_4_6_or_later():
 
 
 @pytest.mark.parametrize(("row", "tier"), list(rows_and_tiers()))
+@on_one_core
 def test_reference_rows(row, tier):
     ranks = 1 + (SMALL_ROWS.index(row) + (tier == "tuned")) % 4
     result = run_kokkos(stencil_arguments(row), f"-tier {tier}", ranks=ranks).result
@@ -73,6 +74,7 @@ def test_baseline_counts_are_those_of_the_cpu():
 
 
 @pytest.mark.parametrize("tier", ["baseline", "tuned"])
+@on_one_core
 def test_empty_ranks(tier):
     row = stencil_row(2)
     result = run_kokkos(stencil_arguments(row), f"-tier {tier}", ranks=9).result

@@ -5,7 +5,7 @@ import json
 import pytest
 from combinations import SOLVERS
 from emulation import emulated, run_counted, run_emulated
-from harness import ROOT, build, execute, run, run_trials, succeeded
+from harness import ROOT, build, execute, on_one_core, run, run_trials, succeeded
 from tool_harness import save, tool
 
 COEFFICIENT, HALO, WORK_VECTOR, X = range(4)
@@ -42,6 +42,7 @@ def on_device(cases, count):
     return flipped(cases, count, emulated("unit/programs/trials"), {"EMULATED_GPU_MPI": 1})
 
 
+@on_one_core
 def test_every_flip_is_found_on_the_emulated_device():
     cases = [(2 + i % 2, f"{options} -n 9 -fixed_its 8") for i, options in enumerate(SOLVERS)]
     changed = on_device([*cases, (1, "-n 9")], 40)
@@ -50,6 +51,7 @@ def test_every_flip_is_found_on_the_emulated_device():
 
 
 @pytest.mark.parametrize("transport", ["gpu_mpi", "nccl"])
+@on_one_core
 def test_every_flip_is_named_where_the_halo_stays_on_the_device(transport):
     cases = [(3, f"-n 9 -transport {transport} {solver}") for solver in (SOLVERS[0], *SOLVERS[3:])]
     changed = on_device(cases, 10)
@@ -58,6 +60,7 @@ def test_every_flip_is_named_where_the_halo_stays_on_the_device(transport):
 
 @pytest.mark.parametrize("transport", ["staged", "gpu_mpi", "nccl"])
 @pytest.mark.parametrize("work", ["-fixed_its 16", "-matmult -its 8"])
+@on_one_core
 def test_one_bit_of_a_halo_on_its_way_to_a_device(transport, work):
     """The bit is the last of a value, in the first sample. NCCL's solve runs as a graph."""
     options = f"-n 8 -repeat 2 -roofline false -transport {transport} {work}"
@@ -102,6 +105,7 @@ def corrupting(kind, at=0, value=0):
 
 @pytest.mark.parametrize("kind", ["order", "order_apart"])
 @pytest.mark.parametrize("solver", SOLVERS[::3])
+@on_one_core
 def test_an_mpi_that_adds_in_varying_order_is_no_fault_but_is_told(kind, solver):
     done = run("-n 12 -fixed_its 10 -repeat 30", solver, ranks=4, env=corrupting(kind))
     assert not done.result["solve"]["repeatable"] and "wrong" not in done.out

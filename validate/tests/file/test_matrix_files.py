@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
-from harness import reference_rows, run, sanitized, shared_matrix
+from harness import on_one_core, reference_rows, run, sanitized, shared_matrix
 from matrices import (
     SHAPES,
     awkward,
@@ -28,6 +28,7 @@ FORMATS = ["auto", "csr", "offsets", "symmetric", "sell", "tiles"]
 )
 @pytest.mark.parametrize("row", reference_rows("matrices"), ids=lambda row: row["file"])
 @pytest.mark.slow
+@on_one_core
 def test_reference_table(row, ranks, partition, tier):
     options = f"-partition {partition} -tier {tier} {QUICK}"
     result = run("-f", shared_matrix(row["file"]), options, ranks=ranks).result
@@ -212,5 +213,6 @@ def clean_history(tmp_path_factory):
 
 
 @pytest.mark.parametrize("form", SAVED)
+@on_one_core
 def test_files_as_people_save_them(form, clean_history, tmp_path):
     assert history(save(tmp_path, SAVED[form], "my matrix.txt"), ranks=3) == clean_history

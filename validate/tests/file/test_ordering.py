@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from combinations import every_pair
 from emulation import run_emulated
-from harness import build, other_build, run, sanitized, seeds
+from harness import build, on_one_core, other_build, run, sanitized, seeds
 from matrices import market_text, petsc_bytes, save
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.spatial import Delaunay
@@ -121,6 +121,7 @@ def test_an_unsymmetric_matrix_gets_whole_blocks(tmp_path):
 
 
 @pytest.mark.slow
+@on_one_core
 def test_a_poor_order_is_told_and_each_remedy_shrinks_the_halo(elastic):
     plain = products(elastic["scrambled"], ranks=8)
     assert any("-permute rcm" in warning for warning in plain["warnings"])

@@ -4,7 +4,14 @@ import itertools
 
 import pytest
 from combinations import TIERS, every_pair
-from harness import assert_matches_stencil_row, case, reference_rows, run, stencil_arguments
+from harness import (
+    assert_matches_stencil_row,
+    case,
+    on_one_core,
+    reference_rows,
+    run,
+    stencil_arguments,
+)
 
 ROWS = {
     f"{row['stencil']}-{row['n']}{row['options']}".replace(" ", ""): row
@@ -32,6 +39,7 @@ def cases():
 
 
 @pytest.mark.parametrize(("name", "tier", "ranks", "partition"), list(cases()))
+@on_one_core
 def test_reference_row(name, tier, ranks, partition):
     done = run(stencil_arguments(ROWS[name]), f"-tier {tier} -partition {partition}", ranks=ranks)
     assert_matches_stencil_row(done.result, ROWS[name])

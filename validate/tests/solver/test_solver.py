@@ -8,7 +8,7 @@ import oracle
 import pytest
 from combinations import NORMS, TIERS, VARIANTS, every_pair
 from device_cases import RECURRENCES, assert_recurrence_follows_scipy
-from harness import build, other_build, run, sanitized, seeds
+from harness import build, on_one_core, other_build, run, sanitized, seeds
 
 FORMATS = ["auto", "csr", "offsets", "symmetric", "sell", "tiles"]
 SETTINGS = every_pair(
@@ -60,6 +60,7 @@ def test_every_recurrence(solver, preconditioner, norm):
 @pytest.mark.parametrize(
     ("size", "tier", "partition"), every_pair([(2, 9), (3, 7)], TIERS, ["rows", "box"])
 )
+@on_one_core
 def test_ranks_with_few_rows_or_none(size, tier, partition):
     n, ranks = size
     done = run(f"-n {n} -tier {tier} -partition {partition} -matmult -its 2", ranks=ranks)

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from combinations import NORMS, VARIANTS
 from device_cases import LAYOUTS, QUICK, counts
 from emulation import emulated, run_emulated
-from harness import ROOT, build, execute, run
+from harness import ROOT, build, execute, on_one_core, run
 from matrices import laplacian_of, petsc_bytes, save, stiff, tied
 
 DRIVER = "unit/programs/solve_each"
@@ -59,12 +59,14 @@ def assert_tuned_keeps_up(driver, cases, tuned_options, folder, first_seed=0):
 
 
 @pytest.mark.slow
+@on_one_core
 def test_stiff_matrices_on_cpus(tmp_path):
     layouts = [f"-format {name}" for name in ("auto", "tiles", *LAYOUTS)]
     assert_tuned_keeps_up(build(target=DRIVER), 100, layouts, tmp_path)
 
 
 @pytest.mark.parametrize(("transport", "first_seed"), [("staged", 0), ("nccl", 60)])
+@on_one_core
 def test_stiff_matrices_on_the_emulated_device(transport, first_seed, tmp_path):
     """With NCCL the scalars stay on the device, on any ranks."""
     layouts = [
@@ -109,6 +111,7 @@ def tied_to_all(rows, penalty):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("layout", LAYOUTS)
+@on_one_core
 def test_a_long_stiff_row_is_summed_whole_on_a_device(layout, ranks, tmp_path):
     matrix, options = tied_to_all(9000, 1e11), "-pc_type none -ksp_rtol 1e-3"
     classic = iterations(run, matrix, tmp_path, f"{options} -tier baseline -ksp_divtol 1e99", 1)

@@ -1,7 +1,7 @@
 """What make finds, refuses and hashes before it compiles anything."""
 
 import pytest
-from harness import ROOT, execute, succeeded
+from harness import ROOT, execute, need, succeeded
 
 
 @pytest.mark.parametrize("width", [32, 64])
@@ -23,6 +23,14 @@ def test_metis_is_found_at_either_width_with_or_without_gklib(tmp_path, width, l
     succeeded("make", "-C", ROOT, *settings, tmp_path / "settings")
     recorded = (tmp_path / "settings").read_text()
     assert "-DWITH_METIS" in recorded and f" {libraries} -lm " in recorded
+
+
+def test_mpichs_wrapper_passes_the_probes_and_compiles(tmp_path):
+    """The whole build with MPICH, harness.other_build, uses the wrapper only to link."""
+    need("mpicc.mpich")
+    settings = [f"BUILD={tmp_path}", "CC=mpicc.mpich", "CFLAGS=-O0", "WERROR=1"]
+    succeeded("make", "-C", ROOT, *settings, tmp_path / "src/comm/comm.o")
+    assert "-Wall" in (tmp_path / "settings").read_text()
 
 
 def test_a_metis_that_is_asked_for_and_does_not_link_stops_the_build(tmp_path):

@@ -46,6 +46,24 @@ ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0",
 }
 
+# Open MPI loads every plugin of a kind, only to choose these on one machine.
+OPEN_MPI_PLUGINS = {
+    "coll": "basic,libnbc,self,tuned",
+    "errmgr": "default_hnp,default_app",
+    "iof": "hnp",
+    "odls": "default",
+    "osc": "sm",
+    "plm": "isolated",
+    "pmix": "^flux",
+    "reachable": "weighted",
+    "regx": "fwd",
+    "rmaps": "round_robin",
+    "schizo": "ompi,orte",
+    "shmem": "mmap",
+    "state": "hnp,app",
+}
+FEW_PLUGINS = {f"OMPI_MCA_{kind}": names for kind, names in OPEN_MPI_PLUGINS.items()}
+
 
 # What a build folder or target needs beyond a C compiler and MPI: programs, or headers.
 TOOLCHAINS = {
@@ -154,9 +172,9 @@ def build(variant="", *settings, target="halocg"):
     return folder / target
 
 
-def build_back_end(variant, *settings):
+def build_back_end(variant, *settings, target="halocg"):
     """Compiles only what the settings add to the usual build, and links that one's C objects."""
-    return build(variant, *settings, f"BORROW_OBJECTS_FROM={build().parent}")
+    return build(variant, *settings, f"BORROW_OBJECTS_FROM={build().parent}", target=target)
 
 
 def kokkos_build():
@@ -166,14 +184,21 @@ def kokkos_build():
 def sanitized(target="halocg"):
     if QUICK_TEST:
         return build(target=target)
-    return build("sanitized", "SANITIZED=1", target=target)
+    return build("sanitized", "SANITIZED=1", "WERROR=0", target=target)
 
 
+@functools.cache
 def other_build():
-    """Unlike the usual one: MPICH, other flags, no METIS, and a zlib that does not link."""
+    """Unlike the usual one: MPICH, other flags, no METIS, and a zlib that does not link.
+
+    MPICH's wrapper starts a process for each of its arguments, so here it only links.
+    """
+    compiler, *flags = succeeded("mpicc.mpich", "-show").split()
+    includes = [flag for flag in flags if flag.startswith("-I")]
     return build(
         "mpich",
-        "CC=mpicc.mpich",
+        f"CC={compiler} {' '.join(includes)}",
+        "LINKER=mpicc.mpich",
         "CFLAGS=-O0",
         "WERROR=1",
         "CPPFLAGS=-DzlibVersion=none",
@@ -188,6 +213,10 @@ def scripted(rank=0, factor=1, first=0, until=1e9, noise=0, seed=0):
         "SCRIPT_SLOW": f"{rank} {factor} {first} {until}",
         "SCRIPT_NOISE": f"{noise} {seed}",
     }
+
+
+# For tests whose ranks have one thread each and whose results do not depend on the cores.
+on_one_core = pytest.mark.usefixtures("one_core")
 
 
 def case(*values, slow):
@@ -246,6 +275,7 @@ def words_of(arguments):
 def run(*arguments, ranks=1, program=None, env=None, status=0, result=True, **options):
     """Runs halocg, and checks its exit status unless `status` is None."""
     command = [program or build()]
+    env = {**FEW_PLUGINS, **(env or {})}
     if ranks > 1:
         command = [ROOT / "run/launch", ranks, *command]
 
