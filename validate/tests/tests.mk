@@ -6,7 +6,8 @@ TEST_JOBS ?= 3
 
 include validate/tests/support/emulator/emulator.mk
 
-PYTEST = $(PYTHON) -m pytest -q -n $(TEST_JOBS) --dist worksteal
+# The threads of NumPy and SciPy would spin between calls.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q -n $(TEST_JOBS) --dist worksteal
 
 .PHONY: test quick-test lint format
 test: $(BUILD)/halocg
@@ -26,7 +27,8 @@ endif
 # The C files are the same whichever back ends are linked, so a test's build of one more back end
 # takes their objects from a finished build.
 ifdef BORROW_OBJECTS_FROM
-$(BUILD)/src/%.o: $(BORROW_OBJECTS_FROM)/src/%.o
+BORROWED_SOURCES := $(filter-out $(NOT_BORROWED) src/backend/device/energy.c,$(SOURCES))
+$(BORROWED_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.o: $(BORROW_OBJECTS_FROM)/%.o
 	@mkdir -p $(@D)
 	@cp $< $@
 endif

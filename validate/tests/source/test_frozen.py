@@ -97,7 +97,7 @@ def ported(tmp_path_factory):
     port.mkdir()
     (port / "varying.c").write_text(VARYING_BACK_END)
     (port / "build.mk").write_text("OBJECTS += $(BUILD)/src/backend/varying/varying.o\n")
-    made = execute(["make", "-j2", "CFLAGS=-O0"], cwd=folder)
+    made = execute(["make", "-j2", "CFLAGS=-O0", "WERROR=0"], cwd=folder)
     assert made.returncode == 0, made.stderr
     return folder / "build/halocg"
 

@@ -8,7 +8,8 @@ OBJECTS += $(patsubst %,$(BUILD)/%.emulated.o,$(DEVICE_SOURCES) $(wildcard $(EMU
   $(DEVICE_SOURCES:%=$(BUILD)/%.emulated-hip.o)
 LIBRARIES += -lstdc++ -ldl -Wl,--wrap=clock_gettime
 # The emulator tells waits apart by their callers, which must therefore stay on the stack.
-override CFLAGS += -g -fno-optimize-sibling-calls
+override CFLAGS += -g1 -fno-optimize-sibling-calls
+NOT_BORROWED := $(shell grep -lE -e '->(order|wait|wait_for_mark)\>|bench/timer\.h' $(SOURCES))
 
 define compile_emulated
 @mkdir -p $(@D)
