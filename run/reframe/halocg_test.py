@@ -37,8 +37,9 @@ class HalocgTest(rfm.RunOnlyRegressionTest):
         check = shlex.quote(str(ROOT / "validate/check"))
 
         self.executable = shlex.quote(self.program)
-        self.executable_opts = ["-options_file", input_file, "-tier", self.tier, self.options]
-        self.executable_opts += ["-json", "result.json"]
+        # With the event table in each result, a history can trace a loss to a kernel.
+        self.executable_opts = ["-options_file", input_file, "-tier", self.tier, "-log_view"]
+        self.executable_opts += [self.options, "-json", "result.json"]
         self.postrun_cmds = [f"{check} --input {input_file} --tier {self.tier} result.json"]
         self.keep_files = ["result.json"]
 

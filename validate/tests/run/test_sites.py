@@ -418,6 +418,8 @@ def test_reframe_extracts_the_fom(tmp_path, small_input):
         if name.endswith(":fom")
     }
     assert len(found) == 2 and found == foms_under(tmp_path / "output")
+    for path in (tmp_path / "output").rglob("result.json"):
+        assert read_result(path)["events"]["KSPSolve"]["seconds"] > 0
 
 
 def test_jube_extracts_the_fom(tmp_path, small_input):
