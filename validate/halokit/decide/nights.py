@@ -145,6 +145,7 @@ class Night(Result):
         self.purpose = purpose_of(run)
 
         self.own_failure = run.failure()
+        self.is_of_nightly = "launch" in run.data  # the watch wrote it, for want of a result
         self.flaw = flaw_in(run)
         self.suspects = run.suspect_lines()[:MOST_SUSPECTS_KEPT]
         self.suspicions = suspicions_in(run)

@@ -130,6 +130,8 @@ def home_of(bad: Night, rosters: List[Roster]) -> Optional[Roster]:
         return good.purpose != bad.purpose, is_elsewhere, differences, seconds_apart
 
     possible = [roster for roster in rosters if may_be_of(bad, nearest[roster])]
+    if bad.is_of_nightly and not possible:  # whose label names one job, however it was mistyped
+        possible = [roster for roster in rosters if nearest[roster].system == bad.system]
     return min(possible, key=unlikeness, default=None)
 
 

@@ -65,6 +65,9 @@ class Result:
         if not self.is_complete():
             return self.why_incomplete()
 
+        if "launch" in self.data and self.get("failure"):  # the nightly watch got no result
+            return str(self.get("failure"))
+
         if not self.get("valid") or self.get("failure"):
             return "the run failed its own validation: " + str(self.get("failure", "no reason"))
 
@@ -84,7 +87,7 @@ class Result:
             sentence = "the run is incomplete: it is still running, or was killed"
 
         detail = self.get("incomplete.detail")
-        if self.get("incomplete.cause") == "stall" and detail:
+        if self.get("incomplete.cause") in ("stall", "launch") and detail:
             return f"{sentence}: {detail}"
         return sentence
 
