@@ -1,8 +1,8 @@
-"""The code behind the commands in validate/, and run/study.
+"""The code behind the commands in validate/, and run/study and run/nightly.
 
 It shares nothing with src/, which a vendor may edit. All of it runs on Python 3.6, and only the
 plots need more than the standard library. Each folder imports only those before it: base, stats,
-results, check, decide, report, study, cli.
+results, check, decide, report, study, nightly, cli.
 """
 
 from pathlib import Path

@@ -46,6 +46,19 @@ def assert_manual_fits_its_installation(share):
             assert (page.parent / link).exists(), (page, link)
 
 
+def assert_nightly_s_page_names_what_is_installed(share, there):
+    page = (share / "docs/nightly.md").read_text()
+    assert "\nhalocg-nightly nightly.ini" in page and "run/nightly" not in page
+    [rules] = re.findall(r"`(\S.*halocg.rules.yml)`", page)
+    succeeded("bash", "-c", f"test -f {rules}", cwd="/")
+
+    (there["cwd"] / "nightly.ini").write_text("[job a]\nsubmit = sbatch\ninput = tiny")
+    stand_ins(there["cwd"], sbatch="")
+    env = {"PATH": f"{there['cwd']}/bin:{there['env']['PATH']}"}
+    command = succeeded("halocg-nightly", "nightly.ini", "--dry-run", cwd=there["cwd"], env=env)
+    assert f"{share}/run/sites/slurm.sbatch" in command
+
+
 def test_an_installation_works_without_its_source(unpacked, tmp_path):
     prefix, work = tmp_path / "an R&D prefix", tmp_path / "work"
     settings = [f"BUILD={build().parent}", "-o", build(), f"PREFIX={prefix}"]
@@ -69,7 +82,8 @@ def test_an_installation_works_without_its_source(unpacked, tmp_path):
     succeeded(share / "run/gpu-check", "--help", **there)
     assert_job_script_finds_its_installation(share, work)
     assert_manual_fits_its_installation(share)
-    for_users = "README.md gpu-check jube launch pin reframe sites spack studies study"
+    assert_nightly_s_page_names_what_is_installed(share, there)
+    for_users = "README.md gpu-check jube launch nightly pin prometheus reframe sites spack studies study"
     assert sorted(path.name for path in (share / "run").iterdir()) == for_users.split()
     assert not (share / "validate/tests").exists()
     assert [path for path in prefix.rglob("*") if prefix not in path.resolve().parents] == []

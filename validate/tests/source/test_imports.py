@@ -7,7 +7,7 @@ import importlib.util
 import pytest
 from harness import ROOT
 
-FOLDERS = ["base", "stats", "results", "check", "decide", "report", "study", "cli"]
+FOLDERS = ["base", "stats", "results", "check", "decide", "report", "study", "nightly", "cli"]
 MODULES = {
     ".".join(path.relative_to(ROOT / "validate").with_suffix("").parts): path.read_text()
     for path in (ROOT / "validate/halokit").rglob("*.py")

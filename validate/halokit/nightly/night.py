@@ -1,0 +1,171 @@
+"""One night's work: the launches, and then the verdict and the page."""
+
+import contextlib
+import fcntl
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import IO, Iterator, List, Optional, Sequence
+
+from .. import ROOT, BadInput
+from ..base.console import BAD_INPUT_STATUS, field
+from ..base.outputs import identity
+from . import launch_folder, launches
+from .launch_folder import RESULTS, LaunchFolder
+from .plan import Job, Plan
+
+# The queue is asked often at first, and then no more often than sites allow.
+FIRST_PAUSE_SECONDS = 0.25
+PAUSE_GROWTH = 1.25
+LONGEST_PAUSE_SECONDS = 60
+TOOL_SECONDS = 3600  # for the verdict or the page, so that a hung one cannot stop later nights
+
+
+@contextlib.contextmanager
+def locked(path: Path, how: int) -> Iterator[IO[str]]:
+    with path.open("a") as lock:
+        try:
+            fcntl.flock(lock, how)
+        except BlockingIOError:
+            raise
+        except OSError:
+            pass  # many parallel file systems have no locks
+
+        try:
+            yield lock
+        finally:
+            with contextlib.suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_UN)  # a launcher may leave a daemon that shares it
+
+
+def tell(label: str, text: str) -> None:
+    """A log on a full disk must not stop the work."""
+    with contextlib.suppress(OSError):
+        field(label, text)
+
+
+class Night:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.going: List[LaunchFolder] = []
+        self.had_trouble = False
+        self.could_not_launch = False
+
+    @contextlib.contextmanager
+    def attempting(self, what: str) -> Iterator[None]:
+        """Trouble with one step is reported, and the others still take place."""
+        try:
+            yield
+        except (BadInput, OSError, ValueError, subprocess.TimeoutExpired) as error:
+            self.had_trouble = True
+            tell("Trouble", f"cannot {what}: {error}")
+
+    def close(self, launch: LaunchFolder, ending: str) -> None:
+        with self.attempting(f"put away {launch.path}"):
+            tell("Launch", f"{launch.job}: {launch.close(ending)}")
+
+    def close_those_ended(self) -> None:
+        for launch in list(self.going):
+            job = self.plan.jobs.get(launch.job)
+            ending = launches.ending_of(launch, job.environment if job else {})
+            if ending:
+                self.going.remove(launch)
+                self.close(launch, ending)
+
+    def start(self, job: Job, lock: IO[str]) -> None:
+        submitter = job.submit[0] if job.submit else None
+        config = launches.config_of(job)
+        launch = launch_folder.begin(self.plan.folder, config, job.timeout, submitter)
+
+        ending: Optional[str]
+        if submitter:
+            ending = launches.submit(job, launch)
+        else:
+            try:
+                ending = launches.run_by_launcher(job, launch, lock)
+            except SystemExit:
+                self.close(launch, "the watch was stopped by a signal")
+                raise
+
+        if ending:
+            self.close(launch, ending)
+        else:
+            self.going.append(launch)
+            tell("Submitted", f"{job.name}, as {launch.night['launch']['name']}")
+
+    def wait_for_batch_jobs(self) -> None:
+        deadline = time.monotonic() + self.plan.wait
+        pause = FIRST_PAUSE_SECONDS
+        while any(map(launches.is_batch_job, self.going)) and time.monotonic() < deadline:
+            time.sleep(pause)
+            pause = min(pause * PAUSE_GROWTH, LONGEST_PAUSE_SECONDS)
+            self.close_those_ended()
+
+    def launch_all(self, due: Sequence[Job], lock: IO[str]) -> None:
+        for path in launch_folder.under_way(self.plan.folder):
+            with self.attempting(f"read {path}"):
+                self.going.append(LaunchFolder(path))
+        self.close_those_ended()
+
+        # Batch jobs go first, to spend in the queue the time that the others take.
+        busy = {launch.job for launch in self.going}
+        for job in sorted(due, key=lambda job: not job.submit):
+            if job.name not in busy:
+                with self.attempting(f"launch {job.name}"):
+                    self.start(job, lock)
+
+        if due:
+            self.wait_for_batch_jobs()
+        for launch in self.going:
+            tell("Still going", f"{launch.job}, since {launch.stamp}; a later night will judge it")
+
+    def run(self, due: Sequence[Job]) -> None:
+        """Collects what earlier nights left under way, and launches these jobs."""
+        with self.attempting("launch the jobs"):
+            (self.plan.folder / RESULTS).mkdir(parents=True, exist_ok=True)
+            try:
+                with locked(self.plan.folder / ".launching", fcntl.LOCK_EX | fcntl.LOCK_NB) as lock:
+                    self.launch_all(due, lock)
+            except BlockingIOError as error:
+                if due:
+                    raise BadInput("another night, or a launch of one, is still running") from error
+        self.could_not_launch = self.had_trouble
+
+    def max_age(self) -> int:
+        """In days, with one to spare. Each launch leaves a night, so silence can be allowed for the
+        longest pause of any job. But launches that cannot be made must raise the alarm soon."""
+        pauses = [job.longest_pause() for job in self.plan.jobs.values()]
+        return 1 + (min(pauses) if self.could_not_launch else max(pauses))
+
+    def run_tool(self, name: str, written: Path, *words: object) -> int:
+        """Raises BadInput if the tool leaves the file as it was."""
+        tool = [sys.executable, ROOT / "validate" / name, self.plan.folder / RESULTS]
+        command = [*tool, "--max-age", self.max_age(), *self.plan.history, *words]
+
+        before = identity(written)  # a file that is written whole is a new file
+        status = subprocess.call([str(word) for word in command], timeout=TOOL_SECONDS)
+        if status < 0 or identity(written) == before:
+            raise BadInput(f"{name} ended with status {status}, and {written} may be out of date")
+        return status
+
+    def judge(self, acceptance: Sequence[str]) -> int:
+        """Renews the verdict and the page, and returns the exit status."""
+        plan = self.plan
+        verdict = plan.folder / "verdict.json"
+        outputs = ["--json", verdict, "--junit", plan.folder / "verdict.xml"]
+        outputs += ["--prometheus", plan.prometheus]
+
+        status = BAD_INPUT_STATUS
+        with contextlib.ExitStack() as held:
+            # Two nights take turns, so that the older verdict is never the one that stays.
+            with contextlib.suppress(OSError):
+                held.enter_context(locked(plan.folder / ".judging", fcntl.LOCK_EX))
+
+            with self.attempting("renew the verdict"):
+                status = self.run_tool("history", verdict, *outputs, *acceptance)
+            if any((plan.folder / RESULTS).rglob("*.json")):
+                with self.attempting("renew the page"):
+                    self.run_tool("report", plan.page, "--kind", "nights", "-o", plan.page)
+
+        return BAD_INPUT_STATUS if self.had_trouble else status
