@@ -1,13 +1,16 @@
-// A mesh node has several unknowns, whose rows follow each other and share their neighbours.
+// A mesh node has several unknowns, whose rows have the same neighbours, or nearly: a code may drop
+// zeros, or tie one of the unknowns to a constraint.
 #pragma once
 
-#include "file/stored_rows.h"
+#include "problem/row_source.h"
 
-// Collective over the team. The number of rows per mesh node whose dense blocks take the fewest
-// bytes, from a sample of the rows. Every rank is left a mesh node.
-int mesh_nodes_find_block_size(const StoredRows *rows, GlobalIndex all_rows);
+// Collective over the team. Finds the mesh nodes whose rows follow each other, and cuts them into
+// blocks of the size that suits most. Sets the source's `block_size` and `opens_block`. There
+// are never fewer blocks than ranks, if there are that many rows.
+//
+// With a `stated_size` other than 0, every so many rows are taken for a mesh node instead.
+void mesh_nodes_find(RowSource *source, GlobalIndex all_rows, int stated_size);
 
-// Finds the mesh nodes in whose columns the `count` rows from `first` on have entries. Returns how
-// many there are, and lists them in ascending order unless `neighbours` is NULL.
-int64_t mesh_nodes_neighbours(const StoredRows *rows, LocalIndex first, int count, int block_size,
-                              LocalIndex *neighbours);
+// Collective over the team. Whether the blocks found are, but for a few, those that stating their
+// size would give.
+bool mesh_nodes_are_regular(const RowSource *source, GlobalIndex all_rows);

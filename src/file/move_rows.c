@@ -6,12 +6,10 @@
 #include "file/traits.h"
 #include "problem/split_rows.h"
 
-#include <string.h>
-
 typedef struct {
   const StoredRows *old;
   const Partition *partition;
-  const LocalIndex *new_mesh_node;
+  const LocalIndex *new_row;
 
   StoredRows *rows;
   int64_t *taken_in_unit; // places, in each unit of UNIT_ROWS of the new rows
@@ -23,7 +21,7 @@ typedef struct {
 } RowLength;
 
 static inline GlobalIndex new_number(const Move *move, GlobalIndex index) {
-  return renumbered(index, move->new_mesh_node, move->partition->block_size);
+  return renumbered(index, move->new_row);
 }
 
 static void take_lengths(void *context, const void *records, int count) {
@@ -74,17 +72,6 @@ static void take_entries(void *context, const void *records, int count) {
   }
 }
 
-// The rows of a mesh node mostly have the same columns, which then need sorting only once.
-static bool has_columns_of_previous_row(const StoredRows *old, LocalIndex i) {
-  if (i == 0 || old->narrow) return false;
-
-  const int64_t length = stored_rows_length(old, i);
-  if (length != stored_rows_length(old, i - 1)) return false;
-
-  const GlobalIndex *columns = old->column + old->start[i];
-  return memcmp(columns, columns - length, sizeof *columns * (size_t)length) == 0;
-}
-
 // Finds a row's new columns in ascending order, and each one's place in the old row. The places are
 // doubles, so that sort_row can carry them along as it does values.
 static void renumber_columns(const Move *move, LocalIndex i, GlobalIndex *column,
@@ -97,7 +84,7 @@ static void renumber_columns(const Move *move, LocalIndex i, GlobalIndex *column
     column[k] = new_number(move, old->narrow ? old->narrow[first + k] : old->column[first + k]);
     old_place[k] = (double)k;
   }
-  if (move->new_mesh_node) sort_row(column, old_place, length);
+  if (move->new_row) sort_row(column, old_place, length);
 }
 
 static void send_entries(Move *move) {
@@ -109,7 +96,8 @@ static void send_entries(Move *move) {
   Router router = router_create(sizeof(Entry), take_entries, move);
   OwnerCache owners = {.partition = move->partition};
   for (LocalIndex i = 0; i < old->source.rows; i++) {
-    if (!has_columns_of_previous_row(old, i)) renumber_columns(move, i, column, old_place);
+    const bool is_sorted_already = !old->narrow && stored_rows_repeats_columns(old, i);
+    if (!is_sorted_already) renumber_columns(move, i, column, old_place);
 
     const GlobalIndex row = new_number(move, old->source.first_row + i);
     const int owner = cached_owner(&owners, row);
@@ -137,12 +125,12 @@ static void make_room(StoredRows *rows, GlobalIndex all_rows) {
 }
 
 StoredRows *move_rows(StoredRows *old, const Partition *partition,
-                      const LocalIndex *new_mesh_node) {
+                      const LocalIndex *new_row) {
   const int rank = comm_team()->rank;
   const LocalIndex count = (LocalIndex)partition_row_count(partition, rank);
   Move move = {.old = old,
                .partition = partition,
-               .new_mesh_node = new_mesh_node,
+               .new_row = new_row,
                .rows = stored_rows_create(partition_first_row(partition, rank), count),
                .taken_in_unit = ALLOCATE(int64_t, count / UNIT_ROWS + 1)};
 

@@ -5,5 +5,5 @@
 #include "problem/partition.h"
 
 // Collective over the team. Takes over the old rows, and gives their memory back as the new ones
-// grow. `new_mesh_node` is NULL, or the number that each mesh node is to have.
-StoredRows *move_rows(StoredRows *old, const Partition *partition, const LocalIndex *new_mesh_node);
+// grow. `new_row` is NULL, or the number that each row is to have.
+StoredRows *move_rows(StoredRows *old, const Partition *partition, const LocalIndex *new_row);

@@ -14,9 +14,10 @@ enum { RCM_BYTES_PER_VERTEX = 32, RCM_BYTES_PER_EDGE = 12 };
 // The neighbours of a queued vertex lie anywhere, so they are fetched so many vertices ahead.
 enum { PREFETCH_DISTANCE = 8 };
 
-double graph_order_bytes(const Options *options, int rank, double vertices, double edges) {
-  // Every rank holds the new order and its inverse.
-  const double order_bytes = 2 * sizeof(LocalIndex) * vertices;
+double graph_order_bytes(const Options *options, int rank, double rows, double vertices,
+                         double edges) {
+  // Every rank holds a number for each row: its vertex, then its new number, then its old one.
+  const double order_bytes = (sizeof(LocalIndex) + sizeof(bool)) * rows;
   if (rank != 0) return order_bytes;
 
   if (options->partition == PARTITION_METIS) return order_bytes + metis_bytes(vertices, edges);
@@ -27,7 +28,7 @@ double graph_order_bytes(const Options *options, int rank, double vertices, doub
 typedef int64_t Queued;
 
 static inline Queued queued(const MeshGraph *graph, LocalIndex vertex) {
-  const int64_t degree = graph->start[vertex + 1] - graph->start[vertex];
+  const int64_t degree = graph_degree(graph, vertex);
   return (degree << 32) | vertex;
 }
 
@@ -89,27 +90,56 @@ static void cuthill_mckee(const MeshGraph *graph, LocalIndex *part, Queued *sequ
   for (LocalIndex v = 0; v < graph->vertices; v++) flip_reached(part, v);
 }
 
-void graph_order(const MeshGraph *graph, const Options *options, int parts, LocalIndex *order,
-                 GlobalIndex *part_start) {
+// The vertices in their new order, last first, but not yet by part.
+static Queued *list_backwards(const MeshGraph *graph, const Options *options, LocalIndex *part) {
   const LocalIndex vertices = graph->vertices;
-  LocalIndex *part = ALLOCATE(LocalIndex, vertices);
-  if (options->partition == PARTITION_METIS && parts > 1) metis_divide(graph, parts, part);
-
-  // The vertices, last first.
   Queued *backwards = ALLOCATE(Queued, vertices);
   if (options->permute == PERMUTE_RCM)
     cuthill_mckee(graph, part, backwards);
   else
     for (LocalIndex i = 0; i < vertices; i++) backwards[i] = queued(graph, vertices - 1 - i);
+  return backwards;
+}
 
-  // Find where each part ends, and fill it from there back to its start.
-  for (LocalIndex v = 0; v < vertices; v++) part_start[part[v]]++;
-  for (int p = 0; p < parts; p++) part_start[p + 1] += part_start[p];
-  for (LocalIndex i = 0; i < vertices; i++) {
-    const LocalIndex vertex = vertex_of(backwards[i]);
-    GlobalIndex *place = &part_start[part[vertex]];
-    *place -= 1;
-    order[*place] = vertex;
+// Gives a vertex the last rows that are free in its part. Its count of rows becomes its first row.
+static void place_vertex(LocalIndex *rows_then_first, GlobalIndex *end_of_free) {
+  *end_of_free -= *rows_then_first;
+  *rows_then_first = (LocalIndex)*end_of_free;
+}
+
+Ordering graph_order(MeshGraph *graph, const Options *options, int parts) {
+  if (options->matload_block_size == 0) graph_merge_alike(graph, parts);
+  bool *dense = graph_cut_off_dense(graph);
+
+  const LocalIndex vertices = graph->vertices;
+  LocalIndex *part = ALLOCATE(LocalIndex, vertices);
+  if (options->partition == PARTITION_METIS && parts > 1) metis_divide(graph, parts, part);
+  Queued *backwards = list_backwards(graph, options, part);
+
+  // Count each vertex's rows, and find where each part ends.
+  Ordering ordering = {.new_row = graph->vertex_of_row,
+                       .first_rows = ALLOCATE(GlobalIndex, parts + 1)};
+  LocalIndex *next_row = ALLOCATE(LocalIndex, vertices);
+  for (LocalIndex i = 0; i < graph->rows; i++) next_row[graph->vertex_of_row[i]]++;
+  for (LocalIndex v = 0; v < vertices; v++) ordering.first_rows[part[v]] += next_row[v];
+  for (int p = 0; p < parts; p++) ordering.first_rows[p + 1] += ordering.first_rows[p];
+
+  // Fill each part from there back to its start, with the dense vertices last in it.
+  for (LocalIndex v = vertices - 1; v >= 0; v--) {
+    if (!dense[v]) continue;
+    ordering.dense_rows += next_row[v];
+    place_vertex(&next_row[v], &ordering.first_rows[part[v]]);
   }
-  RELEASE(part, backwards);
+  for (LocalIndex i = 0; i < vertices; i++) {
+    const LocalIndex v = vertex_of(backwards[i]);
+    if (!dense[v]) place_vertex(&next_row[v], &ordering.first_rows[part[v]]);
+  }
+
+  // A vertex's rows keep their order.
+  for (LocalIndex i = 0; i < graph->rows; i++)
+    ordering.new_row[i] = next_row[graph->vertex_of_row[i]]++;
+
+  graph->vertex_of_row = NULL;
+  RELEASE(dense, part, backwards, next_row);
+  return ordering;
 }

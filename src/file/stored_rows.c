@@ -40,7 +40,7 @@ void stored_rows_forget_behind(const StoredRows *rows, LocalIndex row) {
 
 static void destroy(RowSource *source) {
   StoredRows *rows = (StoredRows *)source;
-  RELEASE(rows->start, rows->column, rows->value, rows->added, rows->end, rows);
+  RELEASE(rows->start, rows->column, rows->value, rows->added, rows->end, source->opens_block, rows);
 }
 
 StoredRows *stored_rows_create(GlobalIndex first_row, LocalIndex rows) {
@@ -215,4 +215,12 @@ double stored_rows_at(const StoredRows *rows, GlobalIndex row, GlobalIndex colum
     length -= half;
   }
   return rows->column[at] == column ? rows->value[at] : 0;
+}
+
+bool stored_rows_repeats_columns(const StoredRows *rows, LocalIndex i) {
+  const int64_t length = stored_rows_length(rows, i);
+  if (i == 0 || length != stored_rows_length(rows, i - 1)) return false;
+
+  const GlobalIndex *columns = rows->column + rows->start[i];
+  return memcmp(columns, columns - length, sizeof *columns * (size_t)length) == 0;
 }

@@ -60,7 +60,10 @@ static inline int64_t stored_rows_length(const StoredRows *rows, int64_t i) {
 
 int64_t stored_rows_longest(const StoredRows *rows);
 
-// These three need rows that are neither narrowed nor moved.
+// These four need rows that are neither narrowed nor moved.
+
+// Whether a row has the columns of the one before it, as those of a mesh node mostly do.
+bool stored_rows_repeats_columns(const StoredRows *rows, LocalIndex i);
 
 // Entry k of all, which lies in the rank's row i.
 static inline Entry stored_rows_entry(const StoredRows *rows, LocalIndex i, int64_t k) {

@@ -28,8 +28,7 @@ static inline int64_t side_of(GlobalIndex row, GlobalIndex column) {
   return column > row ? 1 : -1;
 }
 
-Traits traits_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_mesh_node,
-                 int block_size) {
+Traits traits_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_row) {
   enum { DIGEST, SIGNED_HASHES, HASHES };
   enum { TERMS, SQUARED_TERMS, FAR_ENTRIES, ENTRIES, SUMS };
   uint64_t hashes[HASHES] = {0};
@@ -40,11 +39,11 @@ Traits traits_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *
 #pragma omp parallel for schedule(static) private(scratch) reduction(+ : hashes, sums)
   for (LocalIndex at = 0; at < rows->rows; at++) {
     const Row row = rows->row(rows, at, &scratch);
-    const GlobalIndex i = renumbered(rows->first_row + at, file_mesh_node, block_size);
+    const GlobalIndex i = renumbered(rows->first_row + at, file_row);
     int64_t far_entries = 0;
 
     for (int64_t k = 0; k < row.length; k++) {
-      const GlobalIndex j = renumbered(row.columns[k], file_mesh_node, block_size);
+      const GlobalIndex j = renumbered(row.columns[k], file_row);
       const GlobalIndex low = min64(i, j);
       const GlobalIndex high = max64(i, j);
       const int64_t side = side_of(i, j);

@@ -10,18 +10,10 @@ typedef struct {
   double far_share;      // of the entries: those over an eighth of the matrix from the diagonal
 } Traits;
 
-// Collective over the team. `file_mesh_node` is NULL, or the number that each mesh node had in the
-// file.
-Traits traits_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_mesh_node,
-                 int block_size);
+// Collective over the team. `file_row` is NULL, or the number that each row had in the file.
+Traits traits_of(const RowSource *rows, GlobalIndex all_rows, const LocalIndex *file_row);
 
-// Where a row or column goes when mesh node m becomes to_mesh_node[m]. NULL moves nothing.
-static inline GlobalIndex renumbered(GlobalIndex index, const LocalIndex *to_mesh_node,
-                                     uint32_t block_size) {
-  if (!to_mesh_node) return index;
-
-  // Only a matrix with 32-bit indices is renumbered, and their division is the quicker.
-  const uint32_t mesh_node = (uint32_t)index / block_size;
-  const uint32_t row_within = (uint32_t)index % block_size;
-  return (GlobalIndex)to_mesh_node[mesh_node] * block_size + row_within;
+// Where a row or column goes when i becomes to_row[i]. NULL moves nothing.
+static inline GlobalIndex renumbered(GlobalIndex index, const LocalIndex *to_row) {
+  return to_row ? to_row[index] : index;
 }

@@ -1,5 +1,7 @@
-// `blocks` and `symmetric_blocks`: dense B x B blocks with one column index each, for B unknowns
-// per mesh node. A block that lacks entries is padded with zeros.
+// `blocks` and `symmetric_blocks`: dense B x B blocks with one column index each, for mesh nodes of
+// about B unknowns. A block may start in any row and column. One that lacks entries is padded with
+// zeros, so that of a smaller mesh node overlaps the next. One that is mostly empty is left over.
+// No block crosses the edge of a chunk, in its rows or in its columns.
 //
 // `blocks` keeps every block, by columns. `symmetric_blocks` keeps those right of a mesh node's own
 // block, by rows, and the upper triangle of the own block apart. With B = 1 the rows are sorted by
@@ -8,10 +10,10 @@
 
 #include "layout/layout.h"
 
-// One mesh node's row of blocks.
+// One row of blocks.
 typedef struct {
-  uint16_t mesh_node; // within its chunk
-  uint16_t blocks;    // a mesh node that might have more than this can count is left over
+  uint16_t first_row; // within its chunk
+  uint16_t blocks;    // rows that might have more than this can count are left over
 } BlockRowHead;
 
 enum {
@@ -24,3 +26,6 @@ enum {
 
 // A kernel may read so many values and columns beyond the last.
 enum { BLOCKS_OVERREAD = 24 };
+
+// Whether a chunk of `symmetric_blocks` has a block in this column or beyond.
+bool blocks_reach(const Layout *layout, LocalIndex chunk, LocalIndex column);

@@ -17,65 +17,97 @@ static void admit_graph(const void *context, double vertices, double edges) {
                 "entries; order the matrix before you save it",
                 LOCAL_INDEX_LIMIT);
 
-  const double bytes = graph_order_bytes(plan->options, comm_team()->rank, vertices, edges);
+  const double bytes = graph_order_bytes(plan->options, comm_team()->rank,
+                                         (double)plan->partition.rows, vertices, edges);
   memory_admit(memory_room(plan->machine, plan->options), (Footprint){.host = bytes},
                "the graph for -permute or -partition metis",
                "order the matrix before you save it, or run fewer ranks on the first node");
   comm_exit_on_error();
 }
 
-static LocalIndex mesh_nodes_of(const Partition *partition) {
-  return (LocalIndex)(partition->rows / partition->block_size);
+// Collective over the team. Takes over rank 0's list of a number for each row, and ignores the
+// others'.
+static LocalIndex *share_list(LocalIndex *list, LocalIndex rows) {
+  if (comm_team()->rank != 0) list = ALLOCATE(LocalIndex, rows);
+  WAITING_FOR_RANKS(MPI_Bcast(list, rows, MPI_INT32_T, 0, comm_team()->comm));
+  return list;
 }
 
-// Returns the file's mesh nodes in their new order, and puts METIS's parts in the partition.
-static LocalIndex *order_mesh_nodes(const Plan *plan, StoredRows *rows, Partition *partition) {
+// Returns each row's new number, and puts METIS's parts in the plan.
+static LocalIndex *order_rows(Plan *plan, StoredRows *rows) {
   const Group *team = comm_team();
-  MeshGraph graph = graph_gather(rows, partition->rows, partition->block_size, admit_graph, plan);
+  const GlobalIndex all_rows = plan->partition.rows;
+  MeshGraph graph = graph_gather(rows, all_rows, admit_graph, plan);
 
-  LocalIndex *order = ALLOCATE(LocalIndex, mesh_nodes_of(partition));
-  GlobalIndex *part_start = ALLOCATE(GlobalIndex, plan->ranks + 1);
-  if (team->rank == 0) graph_order(&graph, plan->options, plan->ranks, order, part_start);
+  Ordering ordering = {.new_row = NULL};
+  if (team->rank == 0)
+    ordering = graph_order(&graph, plan->options, plan->ranks);
+  else
+    ordering.first_rows = ALLOCATE(GlobalIndex, plan->ranks + 1);
   graph_destroy(&graph);
 
-  WAITING_FOR_RANKS(MPI_Bcast(order, mesh_nodes_of(partition), MPI_INT32_T, 0, team->comm));
-  WAITING_FOR_RANKS(MPI_Bcast(part_start, plan->ranks + 1, MPI_INT64_T, 0, team->comm));
+  WAITING_FOR_RANKS(MPI_Bcast(ordering.first_rows, plan->ranks + 1, MPI_INT64_T, 0, team->comm));
   if (plan->options->partition == PARTITION_METIS)
-    partition->first_mesh_nodes = part_start;
+    plan->partition.first_rows = ordering.first_rows;
   else
-    memory_release(part_start);
-  return order;
+    memory_release(ordering.first_rows);
+
+  plan->renumbering.dense_rows = comm_sum_counts(team, ordering.dense_rows);
+  return share_list(ordering.new_row, (LocalIndex)all_rows);
 }
 
-static Arrangement in_new_order(const Plan *plan, StoredRows *rows, Partition partition) {
-  LocalIndex *file_mesh_node = order_mesh_nodes(plan, rows, &partition);
+// Takes over the list. Only rank 0 ever holds both.
+static LocalIndex *invert(LocalIndex *new_row, LocalIndex rows) {
+  LocalIndex *file_row = NULL;
+  if (comm_team()->rank == 0) {
+    file_row = ALLOCATE(LocalIndex, rows);
+    for (LocalIndex i = 0; i < rows; i++) file_row[new_row[i]] = i;
+  }
+  memory_release(new_row);
+  return share_list(file_row, rows);
+}
 
-  const LocalIndex mesh_nodes = mesh_nodes_of(&partition);
-  LocalIndex *new_mesh_node = ALLOCATE(LocalIndex, mesh_nodes);
-  for (LocalIndex i = 0; i < mesh_nodes; i++) new_mesh_node[file_mesh_node[i]] = i;
+static Arrangement in_new_order(Plan *plan, StoredRows *rows) {
+  const GlobalIndex all_rows = plan->partition.rows;
+  Renumbering *renumbering = &plan->renumbering;
+  admit_graph(plan, 0, 0); // for what each row takes, before the graph's size is known
+  renumbering->before = locality_of(&rows->source, all_rows);
 
-  StoredRows *moved = move_rows(rows, &partition, new_mesh_node);
-  memory_release(new_mesh_node);
-  return (Arrangement){.rows = moved, .partition = partition, .file_mesh_node = file_mesh_node};
+  LocalIndex *new_row = order_rows(plan, rows);
+  StoredRows *moved = move_rows(rows, &plan->partition, new_row);
+
+  renumbering->after = locality_of(&moved->source, all_rows);
+  renumbering_warn(renumbering, plan->options);
+  return (Arrangement){
+      .rows = moved, .moved = true, .file_row = invert(new_row, (LocalIndex)all_rows)};
 }
 
 // The ranges of rows may still have to shift, so that no mesh node is split between two ranks.
-static Arrangement in_file_order(StoredRows *rows, Partition partition) {
-  const bool shifts = partition_first_row(&partition, comm_team()->rank) != rows->source.first_row;
-  if (comm_sum_counts(comm_team(), shifts) > 0)
-    return (Arrangement){.rows = move_rows(rows, &partition, NULL), .partition = partition};
+static Arrangement in_file_order(const Partition *partition, StoredRows *rows) {
+  const bool shifts = partition_first_row(partition, comm_team()->rank) != rows->source.first_row;
+  if (comm_any(comm_team(), shifts))
+    return (Arrangement){.rows = move_rows(rows, partition, NULL), .moved = true};
 
   // The rows stay where they are. Short ones get 32-bit columns, as move_rows would give them.
-  const bool columns_fit_32_bits = partition.rows <= LOCAL_INDEX_LIMIT;
+  const bool columns_fit_32_bits = partition->rows <= LOCAL_INDEX_LIMIT;
   if (columns_fit_32_bits && stored_rows_are_short(rows)) stored_rows_narrow(rows);
-  return (Arrangement){.rows = rows, .partition = partition};
+  return (Arrangement){.rows = rows};
 }
 
-Arrangement arrange_rows(const Plan *plan, StoredRows *rows) {
-  Partition partition = plan->partition;
-  if (plan->options->matload_block_size == 0)
-    partition.block_size = mesh_nodes_find_block_size(rows, partition.rows);
+Arrangement arrange_rows(Plan *plan, StoredRows *rows) {
+  const GlobalIndex all_rows = plan->partition.rows;
+  const int stated_size = (int)plan->options->matload_block_size;
 
-  if (plan_reorders(plan)) return in_new_order(plan, rows, partition);
-  return in_file_order(rows, partition);
+  // Where the mesh nodes are not regular, a rank may end within one, which costs next to nothing.
+  mesh_nodes_find(&rows->source, all_rows, stated_size);
+  if (mesh_nodes_are_regular(&rows->source, all_rows)) {
+    plan->regular_block_size = rows->source.block_size;
+    plan->partition.block_size = rows->source.block_size;
+  }
+
+  const Arrangement arranged =
+      plan_reorders(plan) ? in_new_order(plan, rows) : in_file_order(&plan->partition, rows);
+  if (arranged.moved) mesh_nodes_find(&arranged.rows->source, all_rows, stated_size);
+  plan->block_size = arranged.rows->source.block_size;
+  return arranged;
 }

@@ -6,9 +6,10 @@
 
 typedef struct {
   StoredRows *rows;
-  Partition partition;
-  LocalIndex *file_mesh_node; // NULL, or each mesh node's number in the file; to be released
+  bool moved;           // to other numbers or other ranks
+  LocalIndex *file_row; // NULL, or the number that each of all the rows had; to be released
 } Arrangement;
 
-// Collective over the job. Takes over the rows, which lie as the plan's partition has them.
-Arrangement arrange_rows(const Plan *plan, StoredRows *rows);
+// Collective over the job. Takes over the rows, which lie as the plan's partition has them. Puts
+// their new partition into the plan, with what was found of their mesh nodes and their order.
+Arrangement arrange_rows(Plan *plan, StoredRows *rows);

@@ -16,9 +16,9 @@ static Footprint footprint_of_rank(const DryRun *dry, const Plan *plan, int rank
   if (plan_reorders(plan)) {
     // The graph has an edge for each block, if those are full.
     const double block_size = plan->partition.block_size;
-    const double vertices = (double)plan->partition.rows / block_size;
+    const double rows = (double)plan->partition.rows;
     const double edges = (double)dry->nonzeros / block_size / block_size;
-    footprint.host += graph_order_bytes(plan->options, rank, vertices, edges);
+    footprint.host += graph_order_bytes(plan->options, rank, rows, rows / block_size, edges);
   }
 
   footprint.host += footprint_of_idle_rank();

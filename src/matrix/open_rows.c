@@ -46,7 +46,7 @@ static StoredRows *load(Plan *plan, Traits *traits) {
 
   StoredRows *rows = matrix_file_load(&counted);
   if (plan->options->mat_symmetric) rows = mirror(plan, &counted, rows);
-  *traits = traits_of(&rows->source, plan->partition.rows, NULL, 1);
+  *traits = traits_of(&rows->source, plan->partition.rows, NULL);
 
   // Marking an exactly symmetric matrix as such spares the check from looking up every mirror
   // image.
@@ -73,32 +73,20 @@ static void advise(const Plan *plan, Traits traits) {
              100 * traits.far_share);
 }
 
-// What each of the rank's rows was in the file.
-static LocalIndex *list_file_rows(const RowSource *source, const LocalIndex *file_mesh_node) {
-  LocalIndex *file_rows = ALLOCATE(LocalIndex, source->rows);
-  for (LocalIndex i = 0; i < source->rows; i++)
-    file_rows[i] =
-        (LocalIndex)renumbered(source->first_row + i, file_mesh_node, source->block_size);
-  return file_rows;
-}
-
 static StoredRows *arrange(Plan *plan, StoredRows *loaded, uint64_t file_digest) {
   const Arrangement arranged = arrange_rows(plan, loaded);
   RowSource *source = &arranged.rows->source;
-  source->block_size = arranged.partition.block_size;
 
   // Validation sees only the arranged rows, so they are held to the file's digest here.
-  const Traits traits =
-      traits_of(source, plan->partition.rows, arranged.file_mesh_node, source->block_size);
-  if (traits.digest != file_digest)
+  if (traits_of(source, plan->partition.rows, arranged.file_row).digest != file_digest)
     error_raise(STATUS_INVALID, "validation failed: the renumbered matrix is not the file's");
 
-  if (arranged.file_mesh_node) {
-    source->file_rows = list_file_rows(source, arranged.file_mesh_node);
-    memory_release(arranged.file_mesh_node);
+  if (arranged.file_row) {
+    source->file_rows = ALLOCATE(LocalIndex, source->rows);
+    for (LocalIndex i = 0; i < source->rows; i++)
+      source->file_rows[i] = arranged.file_row[source->first_row + i];
+    memory_release(arranged.file_row);
   }
-
-  plan->partition = arranged.partition;
   return arranged.rows;
 }
 

@@ -201,6 +201,7 @@ static void size_file(Plan *plan) {
 
   plan->partition = partition_rows(size.rows, plan->ranks, block_size);
   plan->nonzeros = size.nonzeros;
+  plan->regular_block_size = (int)options->matload_block_size;
 }
 
 void plan_size(Plan *plan, Demand demand) {

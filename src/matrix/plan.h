@@ -4,6 +4,7 @@
 
 #include "matrix/balance.h"
 #include "matrix/footprint.h"
+#include "matrix/renumbering.h"
 #include "problem/scaling.h"
 
 typedef struct {
@@ -21,6 +22,9 @@ typedef struct {
   // Of a file.
   GlobalIndex first_number; // that it gives its first row: 0 or 1
   Balance balance;          // once its rows have their ranks
+  Renumbering renumbering;  // if plan_reorders
+  int block_size;           // as stated or found
+  int regular_block_size;   // the -matload_block_size that describes the file, or 0 if none does
 } Plan;
 
 // Plans for the ranks that -ranks gives, or else for those of the team.

@@ -153,7 +153,7 @@ Partition partition_rows(GlobalIndex rows, int ranks, int block_size) {
 
 GlobalIndex partition_first_row(const Partition *partition, int rank) {
   const int block_size = partition->block_size;
-  if (partition->first_mesh_nodes) return block_size * partition->first_mesh_nodes[rank];
+  if (partition->first_rows) return partition->first_rows[rank];
 
   // The rank after the last has no box. The even split puts it at the end of the rows.
   const bool is_past_last = rank == partition->ranks;
@@ -166,13 +166,13 @@ int64_t partition_row_count(const Partition *partition, int rank) {
   return partition_first_row(partition, rank + 1) - partition_first_row(partition, rank);
 }
 
-// Bisects for the last rank that starts at or before this mesh node.
-static int listed_owner(const Partition *partition, GlobalIndex mesh_node) {
+// Bisects for the last rank that starts at or before this row.
+static int listed_owner(const Partition *partition, GlobalIndex row) {
   int rank = 0;
   int candidates = partition->ranks;
   while (candidates > 1) {
     const int half = candidates / 2;
-    if (partition->first_mesh_nodes[rank + half] <= mesh_node) rank += half;
+    if (partition->first_rows[rank + half] <= row) rank += half;
     candidates -= half;
   }
   return rank;
@@ -182,8 +182,9 @@ int partition_owner(const Partition *partition, GlobalIndex row) {
   if (partition->kind == PARTITION_BOX)
     return find_box(partition, &(Key){.by = BY_ROW, .row = row}).rank;
 
+  if (partition->first_rows) return listed_owner(partition, row);
+
   const GlobalIndex mesh_node = row / partition->block_size;
-  if (partition->first_mesh_nodes) return listed_owner(partition, mesh_node);
   return (int)even_owner(partition->rows / partition->block_size, partition->ranks, mesh_node);
 }
 

@@ -14,9 +14,9 @@ typedef struct {
   GlobalIndex rows;
   Box grid; // 1 x 1 x rows for a matrix from a file
 
-  // Ranges of rows are cut only between mesh nodes, which have `block_size` rows each.
+  // An even split cuts only at multiples of `block_size`, which is 1 unless all mesh nodes have it.
   int block_size;
-  const GlobalIndex *first_mesh_nodes; // of each rank, and then the end; NULL for an even split
+  const GlobalIndex *first_rows; // of each rank, and then the end; NULL for an even split
 
   // Of a box partition.
   int layers;

@@ -6,7 +6,7 @@
 
 enum {
   LONGEST_GENERATED_ROW = 125, // Q2 couples up to 5 x 5 x 5 points
-  LARGEST_BLOCK_SIZE = 8,      // the most rows that a mesh node may have
+  LARGEST_BLOCK_SIZE = 8,      // the most rows that a block may have
 };
 
 // No column occurs twice, and the columns that this rank owns come in ascending order.
@@ -36,11 +36,26 @@ struct RowSource {
   void (*forget)(const RowSource *source, LocalIndex first, LocalIndex end);
   void (*destroy)(RowSource *source);
 
-  int block_size;        // rows per mesh node; 0 stands for 1
+  // A mesh node's rows are cut into blocks of at most `block_size`, for which 0 stands for 1.
+  int block_size;
+  bool *opens_block; // whether each row does; NULL if every row is a block
+
   LocalIndex *file_rows; // what each row was before a renumbering, or NULL; the caller's to release
 };
 
 // One comparison does for both ends: a negative difference is huge when it is unsigned.
 static inline bool source_owns(const RowSource *source, GlobalIndex column) {
   return (uint64_t)(column - source->first_row) < (uint64_t)source->rows;
+}
+
+// The row after the last of this row's block, or `limit` if that comes first.
+static inline LocalIndex block_end(const RowSource *source, LocalIndex row, LocalIndex limit) {
+  LocalIndex end = row + 1;
+  while (source->opens_block && end < limit && !source->opens_block[end]) end++;
+  return end;
+}
+
+// Of a dense square of values, and its column.
+static inline int block_bytes(int size) {
+  return (int)sizeof(double) * size * size + (int)sizeof(LocalIndex);
 }

@@ -233,6 +233,7 @@ void split_rows_read_chunk(const SplitRows *split, Reading reading, LocalIndex i
   if (!chunk->rows.start) chunk->rows.start = ALLOCATE(int64_t, reading.rows + 1);
   chunk->rows.stored_rows = 0;
   chunk->facts = &split->diagonal;
+  chunk->source = source;
   chunk->first_row = first;
   chunk->nonzeros = 0;
 

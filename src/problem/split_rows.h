@@ -31,7 +31,7 @@ typedef struct {
   LocalIndex rows;
   int64_t nonzeros, longest_row;
   bool symmetric; // exactly
-  int block_size; // unknowns per mesh node
+  int block_size; // see RowSource
 } DiagonalFacts;
 
 // An amount of the off-diagonal block. A row that has entries there is "coupled".
@@ -63,6 +63,7 @@ void split_rows_destroy(SplitRows *split);
 // Consecutive rows of the diagonal block. Start with zeros, and end with csr_destroy(&rows).
 typedef struct {
   const DiagonalFacts *facts;
+  const RowSource *source; // for its blocks
   LocalIndex first_row;
   Csr rows;         // stored row i is row first_row + i of the diagonal block
   int64_t nonzeros; // of these rows, whether or not all were kept

@@ -3,9 +3,20 @@
 
 #include "diagnose/diagnose.h"
 
+static void write_renumbering(Json *json, const Renumbering *renumbering) {
+  json_object(json, "renumbering");
+  json_integer(json, "halo_bytes_before", renumbering->before.halo_bytes);
+  json_integer(json, "halo_bytes_after", renumbering->after.halo_bytes);
+  json_number(json, "mean_distance_before", renumbering->before.mean_distance);
+  json_number(json, "mean_distance_after", renumbering->after.mean_distance);
+  json_integer(json, "dense_rows", renumbering->dense_rows);
+  json_close(json);
+}
+
 static void write_set_up(Json *json, const SetUp *set_up, const Plan *plan) {
   write_problem(json, set_up->rows, set_up->nonzeros);
   write_balance(json, &plan->balance);
+  if (plan_reorders(plan)) write_renumbering(json, &plan->renumbering);
 
   json_object(json, "halo");
   write_halo_counts(json, set_up->messages, set_up->message_bytes, set_up->max_rank_neighbours);
@@ -14,6 +25,7 @@ static void write_set_up(Json *json, const SetUp *set_up, const Plan *plan) {
 
   json_object(json, "layout");
   json_string(json, "name", format_names[plan->format]);
+  if (!plan_has_grid(plan)) json_integer(json, "block_size", plan->block_size);
   json_number(json, "bytes_per_nonzero", set_up->matrix_bytes / (double)set_up->nonzeros);
   json_number(json, "set_up_seconds", set_up->layout_seconds);
   json_close(json);

@@ -40,8 +40,8 @@ static void print_problem_options(const Plan *plan) {
   else if (plan_has_grid(plan))
     printf("\t-nx %" PRId64 " -ny %" PRId64 " -nz %" PRId64 "\n", sides[0], sides[1], sides[2]);
 
-  if (plan->partition.block_size > 1)
-    printf("\t-matload_block_size %d\n", plan->partition.block_size);
+  if (plan->regular_block_size > 1)
+    printf("\t-matload_block_size %d\n", plan->regular_block_size);
   if (options->permute) printf("\t-permute %s\n", permute_names[options->permute]);
   if (options->mat_symmetric) puts("\t-mat_symmetric");
   if (options->given.coefficient_seed)
@@ -80,6 +80,18 @@ static void print_balance(const Balance *balance) {
 
   print_line("Balance:", "%" PRId64 " to %" PRId64 " nonzeros a rank, at most %.2f times the mean",
              balance->min_rank_nonzeros, balance->max_rank_nonzeros, balance_ratio(balance));
+}
+
+static void print_renumbering(const Renumbering *renumbering) {
+  const Locality before = renumbering->before;
+  const Locality after = renumbering->after;
+
+  print_line("Renumbering:",
+             "halo from %" PRId64 " to %" PRId64 " bytes, mean distance from the diagonal from "
+             "%.0f to %.0f rows",
+             before.halo_bytes, after.halo_bytes, before.mean_distance, after.mean_distance);
+  if (renumbering->dense_rows > 0)
+    print_line("Dense rows:", "%" PRId64 ", set aside and numbered last", renumbering->dense_rows);
 }
 
 static void print_planned_partition(const Plan *plan, const DryRun *dry) {
@@ -194,6 +206,7 @@ void print_configuration(const Result *result) {
              overlap_names[plan->overlap]);
   print_balance(&plan->balance);
   print_halo(set_up->messages, set_up->message_bytes, set_up->max_rank_neighbours);
+  if (plan_reorders(plan)) print_renumbering(&plan->renumbering);
 
   if (!options->matmult) print_solver(options, plan->ranks);
   if (options->print_timing)

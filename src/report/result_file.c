@@ -19,7 +19,7 @@ Options options_in_force(const Plan *plan) {
   in_force.format = (int)plan->format;
 
   const bool loads_file = asked->f[0] && !asked->dry_run;
-  if (loads_file) in_force.matload_block_size = partition->block_size;
+  if (loads_file) in_force.matload_block_size = plan->regular_block_size;
 
   if (plan_has_grid(plan)) {
     in_force.n = plan_cube_side(plan);

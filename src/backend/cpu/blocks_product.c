@@ -10,6 +10,8 @@
 
 #include "layout/blocks.h"
 
+#include <string.h>
+
 typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
 typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -91,18 +93,18 @@ typedef struct {
   const double *value;
 } BlockRows;
 
-SPECIALISED BlockRows block_rows_of(const ChunkProduct *chunk, int size) {
-  const BlockRowHead *head = CHUNK_ARRAY(BlockRowHead, chunk, BLOCKS_HEAD);
-  const int64_t rows = (int64_t)chunk->rows.end - chunk->rows.first;
-  return (BlockRows){.head = head,
-                     .end_head = head + rows / size,
+SPECIALISED BlockRows block_rows_of(const ChunkProduct *chunk) {
+  const BlockRowHead *heads = chunk->layout->array[BLOCKS_HEAD];
+  const LayoutCounts *next_start = chunk->start + 1;
+  return (BlockRows){.head = CHUNK_ARRAY(BlockRowHead, chunk, BLOCKS_HEAD),
+                     .end_head = heads + next_start->array[BLOCKS_HEAD],
                      .column = CHUNK_ARRAY(LocalIndex, chunk, BLOCKS_COLUMN),
                      .value = CHUNK_ARRAY(double, chunk, BLOCKS_VALUE)};
 }
 
 // y_i = sum of a_ij x_j
 SPECIALISED void multiply_entries(const ChunkProduct *chunk) {
-  const BlockRows rows = block_rows_of(chunk, 1);
+  const BlockRows rows = block_rows_of(chunk);
   const LocalIndex *column = rows.column;
   const double *restrict value = rows.value;
   const double *restrict x = chunk->x;
@@ -117,20 +119,23 @@ SPECIALISED void multiply_entries(const ChunkProduct *chunk) {
       value++;
       column++;
     }
-    y[head->mesh_node] = sum;
+    y[head->first_row] = sum;
   }
 }
 
 // y_I = sum of A_IJ x_J, with blocks stored by columns
 SPECIALISED void multiply_blocks(const ChunkProduct *chunk, int size) {
-  const BlockRows rows = block_rows_of(chunk, size);
+  const BlockRows rows = block_rows_of(chunk);
   const LocalIndex *column = rows.column;
   const double *restrict block = rows.value;
   const double *restrict x = chunk->x;
   double *restrict y = chunk->y + chunk->rows.first;
 
+  // Rows that are left over have no head. A short mesh node's padding is overwritten by the next.
+  memset(y, 0, sizeof *y * (size_t)(chunk->rows.end - chunk->rows.first));
+
   for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
-    const int64_t i = (int64_t)head->mesh_node * size;
+    const int64_t i = head->first_row;
 
     Line sum = {{0}};
     for (int left = head->blocks; left > 0; left--) {
@@ -154,9 +159,11 @@ SPECIALISED void multiply_own_blocks(const ChunkProduct *chunk, int size) {
   double *restrict y = chunk->y;
   const int64_t end = chunk->rows.end;
 
-  for (int64_t i = chunk->rows.first; i < end; i += size) {
-    UNROLLED for (int r = 0; r < size; r++) y[i + r] += diagonal[i + r] * x[i + r];
+  for (int64_t i = chunk->rows.first; i < end; i++) y[i] += diagonal[i] * x[i];
 
+  const BlockRows rows = block_rows_of(chunk);
+  for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
+    const int64_t i = (int64_t)chunk->rows.first + head->first_row;
     UNROLLED for (int r = 0; r < size; r++) {
       UNROLLED for (int c = 0; c < size; c++) {
         if (c <= r) continue;
@@ -180,7 +187,7 @@ SPECIALISED bool writes_own_rows(const ChunkProduct *chunk, bool guarded) {
 
 // y_i += a_ii x_i + sum over j > i of a_ij x_j, and y_j += a_ij x_i
 SPECIALISED void multiply_symmetric_entries(const ChunkProduct *chunk, bool guarded) {
-  const BlockRows rows = block_rows_of(chunk, 1);
+  const BlockRows rows = block_rows_of(chunk);
   const LocalIndex *column = rows.column;
   const double *restrict value = rows.value;
   const double *restrict x = chunk->x;
@@ -192,7 +199,7 @@ SPECIALISED void multiply_symmetric_entries(const ChunkProduct *chunk, bool guar
   if (own_rows) multiply_own_blocks(chunk, 1);
 
   for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
-    const int64_t i = first_row + head->mesh_node;
+    const int64_t i = first_row + head->first_row;
     const double x_i = x[i];
     prefetch_beyond_row(value, column);
 
@@ -210,7 +217,7 @@ SPECIALISED void multiply_symmetric_entries(const ChunkProduct *chunk, bool guar
 
 // y_I += A_II x_I + sum over J > I of A_IJ x_J, and y_J += A_IJ' x_I, with blocks stored by rows
 SPECIALISED void multiply_symmetric_blocks(const ChunkProduct *chunk, bool guarded, int size) {
-  const BlockRows rows = block_rows_of(chunk, size);
+  const BlockRows rows = block_rows_of(chunk);
   const LocalIndex *column = rows.column;
   const double *restrict block = rows.value;
   const double *restrict x = chunk->x;
@@ -222,7 +229,7 @@ SPECIALISED void multiply_symmetric_blocks(const ChunkProduct *chunk, bool guard
   if (own_rows) multiply_own_blocks(chunk, size);
 
   for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
-    const int64_t i = first_row + (int64_t)head->mesh_node * size;
+    const int64_t i = first_row + head->first_row;
     double x_i[LARGEST_BLOCK_SIZE];
     UNROLLED for (int r = 0; r < size; r++) x_i[r] = x[i + r];
 

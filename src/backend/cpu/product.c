@@ -11,6 +11,7 @@
 #include "backend/cpu/cpu.h"
 
 #include "base/memory.h"
+#include "layout/blocks.h"
 #include "layout/slice_diagonals.h"
 
 #include <stdlib.h>
@@ -110,6 +111,10 @@ static void order_units(const Layout *layout, Share *share) {
 
 // Whether the whole chunk from `first` on has mirror images in `row` or beyond.
 static bool chunk_reaches(const Layout *layout, LocalIndex first, LocalIndex row) {
+  // Blocks leave a dense column over, which `readers` would have every thread reread them for.
+  if (layout->kind->format == FORMAT_SYMMETRIC_BLOCKS)
+    return blocks_reach(layout, first / layout->kind->chunk_rows, row);
+
   for (LocalIndex unit = first; unit < first + layout->kind->chunk_rows; unit += UNIT_ROWS)
     if (layout->readers[unit / UNIT_ROWS].last >= row) return true;
   return false;

@@ -101,7 +101,11 @@ SHAPE = {
         "scales": {ANY_KEY: POSITIVE},
         "cache_bytes": float,
     },
-    "layout": {"name": str, **keys(float, "bytes_per_nonzero set_up_seconds")},
+    "layout": {"name": str, "block_size": int, **keys(float, "bytes_per_nonzero set_up_seconds")},
+    "renumbering": {
+        **keys(int, "halo_bytes_before halo_bytes_after dense_rows"),
+        **keys(float, "mean_distance_before mean_distance_after"),
+    },
     "solve": {
         "iterations": int,
         "reason": str,
