@@ -19,17 +19,26 @@ RankCounts share_counts(const Share *share) {
                       .ghosts = min64(share->off_diagonal_entries, columns_in_reach)};
 }
 
-static inline void tally_column(Share *share, GlobalIndex column) {
-  if (column >= share->first_row && column < share->end_row) return;
+static inline void tally_columns(Share *share, const GlobalIndex *columns, int64_t count) {
+  const GlobalIndex first = share->first_row;
+  const GlobalIndex end = share->end_row;
+  int64_t foreign = 0;
+  GlobalIndex lowest = first;
+  GlobalIndex highest = end - 1;
+  for (int64_t k = 0; k < count; k++) {
+    if ((uint64_t)(columns[k] - first) >= (uint64_t)(end - first)) foreign++;
+    lowest = min64(lowest, columns[k]);
+    highest = max64(highest, columns[k]);
+  }
 
-  share->off_diagonal_entries++;
-  share->reach_below = max64(share->reach_below, share->first_row - column);
-  share->reach_above = max64(share->reach_above, column + 1 - share->end_row);
+  share->off_diagonal_entries += foreign;
+  share->reach_below = max64(share->reach_below, first - lowest);
+  share->reach_above = max64(share->reach_above, highest + 1 - end);
 }
 
 void share_tally(Share *share, const Entry *entries, int count) {
   share->entries += count;
-  for (int i = 0; i < count; i++) tally_column(share, entries[i].column);
+  for (int i = 0; i < count; i++) tally_columns(share, &entries[i].column, 1);
 }
 
 bool share_tally_petsc(const InputFile *file, int64_t first_entry, Share *share) {
@@ -37,7 +46,7 @@ bool share_tally_petsc(const InputFile *file, int64_t first_entry, Share *share)
   for (int64_t done = 0; done < share->entries; done += BATCH) {
     const int64_t count = min64(BATCH, share->entries - done);
     if (!petsc_read_columns(file, first_entry + done, count, columns)) return false;
-    for (int64_t k = 0; k < count; k++) tally_column(share, columns[k]);
+    tally_columns(share, columns, count);
   }
   return true;
 }

@@ -201,6 +201,12 @@ bool petsc_read_columns(const InputFile *file, int64_t first_entry, int64_t coun
     if (!read_integers(file, column_offset(file, first_entry + done), end - done, columns + done))
       return false;
 
+    // Counting vectorises, and a search does not.
+    int64_t out_of_range = 0;
+    for (int64_t k = done; k < end; k++)
+      if ((uint64_t)columns[k] >= (uint64_t)limit) out_of_range++;
+    if (out_of_range == 0) continue;
+
     for (int64_t k = done; k < end; k++)
       if (columns[k] < 0 || columns[k] >= limit)
         return input_refuse(file, NO_LINE,
@@ -218,14 +224,18 @@ bool petsc_read_values(const InputFile *file, int64_t first_entry, int64_t count
     const int64_t offset = value_offset(file, first_entry + done);
     if (!input_read(file, offset, FP64_BYTES * in_chunk, bytes)) return false;
 
+    int64_t not_finite = 0;
     for (int64_t i = 0; i < in_chunk; i++) {
-      const double value = double_at(bytes + FP64_BYTES * i);
-      if (!isfinite(value))
+      values[done + i] = double_at(bytes + FP64_BYTES * i);
+      if (!isfinite(values[done + i])) not_finite++;
+    }
+    if (not_finite == 0) continue;
+
+    for (int64_t i = 0; i < in_chunk; i++)
+      if (!isfinite(values[done + i]))
         return input_refuse(file, NO_LINE,
                             "the value at byte %" PRId64 " is %g, not a finite number",
-                            offset + FP64_BYTES * i, value);
-      values[done + i] = value;
-    }
+                            offset + FP64_BYTES * i, values[done + i]);
   }
   return true;
 }

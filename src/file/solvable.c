@@ -95,11 +95,12 @@ static bool has_nonzero_row_sum(const StoredRows *rows) {
   return false;
 }
 
-void solvable_require(const InputFile *file, const StoredRows *rows, const Partition *partition) {
-  if (file->header.storage != STORED_SYMMETRIC) check_symmetry(file, rows, partition);
+void solvable_require(const InputFile *file, const StoredRows *rows, const Partition *partition,
+                      const Traits *traits) {
+  if (!traits->symmetric) check_symmetry(file, rows, partition);
   comm_exit_on_error();
 
-  check_diagonal(file, rows);
+  if (!traits->positive_diagonal) check_diagonal(file, rows);
   comm_exit_on_error();
 
   if (!holds_on_any_rank(has_nonzero_row_sum(rows)))

@@ -52,12 +52,13 @@ static inline LocalIndex advance(Cursor *cursor) {
   return (LocalIndex)lowest;
 }
 
-// Makes the entries before this column the current block, and returns how many they are.
+// Makes the entries before a block's end the current block, and returns how many they are.
 static inline int64_t take_up_to(Cursor *cursor, LocalIndex end_column) {
   int64_t entries = 0;
   for (int r = 0; r < cursor->rows; r++) {
-    int64_t k = cursor->next[r];
-    while (k < cursor->start[r + 1] && cursor->csr->column[k] < end_column) k++;
+    // Most blocks are complete, so the search starts from there.
+    int64_t k = min64(cursor->next[r] + cursor->size, cursor->start[r + 1]);
+    while (k > cursor->next[r] && cursor->csr->column[k - 1] >= end_column) k--;
     cursor->past[r] = k;
     entries += k - cursor->next[r];
   }
@@ -66,7 +67,6 @@ static inline int64_t take_up_to(Cursor *cursor, LocalIndex end_column) {
 
 static inline void copy_block(const Cursor *cursor, LocalIndex first_column, double *block) {
   const int64_t size = cursor->size;
-  memset(block, 0, sizeof *block * size * size);
 
   for (int64_t r = 0; r < cursor->rows; r++) {
     for (int64_t k = cursor->next[r]; k < cursor->past[r]; k++) {
@@ -86,6 +86,7 @@ static void take_own_triangle(Cursor *cursor, Span own, Writer *writer) {
   if (!writer->filling) return;
 
   double block[LARGEST_BLOCK_SIZE * LARGEST_BLOCK_SIZE];
+  memset(block, 0, sizeof *block * size * size);
   copy_block(cursor, own.first, block);
   for (int r = 0; r < size; r++)
     for (int c = r + 1; c < size; c++) *above++ = block[r * size + c];
@@ -148,7 +149,9 @@ static LocalIndex merge_rows(const Chunk *chunk, Span own, Writer *writer) {
     last_column = column;
     writer_append_index(writer, BLOCKS_COLUMN, column);
     double *block = writer_take(writer, BLOCKS_VALUE, (int64_t)size * size);
-    if (block) copy_block(&cursor, column, block);
+    if (!block) continue;
+    if (entries < (int64_t)size * size) memset(block, 0, sizeof *block * size * size);
+    copy_block(&cursor, column, block);
   }
   if (strays.count > 0) leave_strays(&strays, &cursor, own, writer);
 

@@ -157,6 +157,11 @@ static uint64_t diagonal_edges(const SliceDiagonals *slice) {
 // How many of the slice's rows to keep. A cut must gain about a row's values to be worth a new run,
 // which no longer lines up with the vectors.
 static int best_cut(const SliceDiagonals *slice, int64_t entries, bool half_stored) {
+  // An unstructured mesh has a few entries on each of very many diagonals, and no cut helps it.
+  enum { LEAST_MEAN_ENTRIES = 4 };
+  if (slice->rows == SLICE_ROWS && entries < (int64_t)LEAST_MEAN_ENTRIES * slice->count)
+    return slice->rows;
+
   const int uncut_cost = cost_of(rows_before(slice, slice->rows, half_stored));
   int least = uncut_cost * (SLICE_ROWS - 1) / SLICE_ROWS;
   int best = slice->rows;

@@ -32,12 +32,12 @@ static StoredRows *mirror(const Plan *plan, const CountedFile *counted, StoredRo
   return whole;
 }
 
-static void check(const Plan *plan, const InputFile *file, const StoredRows *rows) {
+static void check(const Plan *plan, const InputFile *file, const StoredRows *rows, const Traits *traits) {
   solvable_require_nonzeros(file, rows);
   if (plan->options->matmult)
     solvable_warn_of_triangle(file, rows);
   else
-    solvable_require(file, rows, &plan->partition);
+    solvable_require(file, rows, &plan->partition, traits);
 }
 
 static StoredRows *load(Plan *plan, Traits *traits) {
@@ -46,13 +46,10 @@ static StoredRows *load(Plan *plan, Traits *traits) {
 
   StoredRows *rows = matrix_file_load(&counted);
   if (plan->options->mat_symmetric) rows = mirror(plan, &counted, rows);
-  *traits = traits_of(&rows->source, plan->partition.rows, NULL);
+  *traits = traits_of(&rows->source, plan->partition.rows);
 
-  // Marking an exactly symmetric matrix as such spares the check from looking up every mirror
-  // image.
   InputFile *file = &counted.file;
-  if (traits->symmetric) file->header.storage = STORED_SYMMETRIC;
-  check(plan, file, rows);
+  check(plan, file, rows, traits);
 
   plan->first_number = as_in_file(file, 0);
   input_close(file);
@@ -78,7 +75,7 @@ static StoredRows *arrange(Plan *plan, StoredRows *loaded, uint64_t file_digest)
   RowSource *source = &arranged.rows->source;
 
   // Validation sees only the arranged rows, so they are held to the file's digest here.
-  if (traits_of(source, plan->partition.rows, arranged.file_row).digest != file_digest)
+  if (traits_digest(source, arranged.file_row) != file_digest)
     error_raise(STATUS_INVALID, "validation failed: the renumbered matrix is not the file's");
 
   if (arranged.file_row) {
@@ -108,6 +105,7 @@ static RowSource *open_file(Plan *plan) {
 
   event_begin(EVENT_MAT_PERMUTE);
   rows = arrange(plan, rows, traits.digest);
+  rows->source.known_symmetric = traits.symmetric;
   event_end(EVENT_MAT_PERMUTE);
   comm_exit_on_error();
 

@@ -9,7 +9,7 @@
 // A sample is typical if its rows' mean length is within this share of that of all the rows.
 static const double TYPICAL_WITHIN = 0.2;
 // A layout gets no whole survey if a typical sample costs this many times the best so far.
-static const double HOPELESS_RATIO = 1.5;
+static const double HOPELESS_RATIO = 1.15;
 
 static void add_counts(LayoutCounts *to, const LayoutCounts *more) {
   for (int k = 0; k < LAYOUT_ARRAYS; k++) to->array[k] += more->array[k];
@@ -126,34 +126,47 @@ static Format next_to_try(const Chooser *chooser, const SplitRows *split, const 
   return next;
 }
 
-static bool is_hopeless(const Chooser *sampler, Format format, const SplitRows *split,
-                        double best_bytes) {
-  const Survey sample = survey_layout(sampler, format, split);
-  return sum_over_ranks(sampler, sample.typical ? sample.cost : 0) > HOPELESS_RATIO * best_bytes;
+// What the samples have shown. Each is taken once: a layout that fits badly is slow to survey.
+typedef struct {
+  bool taken[FORMAT_COUNT];
+  Survey of[FORMAT_COUNT];
+} Samples;
+
+static Survey sample_layout(const Chooser *chooser, Format format, const SplitRows *split,
+                            Samples *samples) {
+  Chooser sampler = *chooser;
+  if (sampler.sample_rows == 0) sampler.sample_rows = SAMPLE_ROWS;
+
+  if (!samples->taken[format]) samples->of[format] = survey_layout(&sampler, format, split);
+  samples->taken[format] = true;
+  return samples->of[format];
 }
 
-static Survey survey_cheapest(const Chooser *chooser, const SplitRows *split, bool symmetric) {
+static bool is_hopeless(const Chooser *chooser, Survey sample, double best_bytes) {
+  return sum_over_ranks(chooser, sample.typical ? sample.cost : 0) > HOPELESS_RATIO * best_bytes;
+}
+
+static Survey survey_cheapest(const Chooser *chooser, const SplitRows *split, bool symmetric,
+                              Samples *samples) {
   const bool whole = chooser->sample_rows == 0;
   const double nonzeros = fmax(sum_over_ranks(chooser, (double)split->diagonal.nonzeros), 1);
-  Chooser sampler = *chooser;
-  sampler.sample_rows = SAMPLE_ROWS;
 
   bool tried[FORMAT_COUNT] = {false};
   Survey best = {0};
   double least = INFINITY; // its cost per nonzero
 
   // A whole survey starts with the layout that does best on a sample.
-  Format format;
-  if (whole)
-    format = survey_cheapest(&sampler, split, symmetric).format;
-  else
-    format = next_to_try(chooser, split, tried, symmetric, least);
+  Format format = next_to_try(chooser, split, tried, symmetric, least);
+  if (whole) {
+    Chooser sampler = *chooser;
+    sampler.sample_rows = SAMPLE_ROWS;
+    format = survey_cheapest(&sampler, split, symmetric, samples).format;
+  }
 
   while (format != NONE_LEFT) {
-    const bool may_skip = whole && best.kind;
-    const bool skipped = may_skip && is_hopeless(&sampler, format, split, least * nonzeros);
-    if (!skipped) {
-      const Survey survey = survey_layout(chooser, format, split);
+    const Survey sample = sample_layout(chooser, format, split, samples);
+    if (!whole || !is_hopeless(chooser, sample, least * nonzeros)) {
+      const Survey survey = whole ? survey_layout(chooser, format, split) : sample;
       const double cost = sum_over_ranks(chooser, survey.cost) / nonzeros;
       if (cost < least) {
         memory_release(best.before);
@@ -176,7 +189,8 @@ Survey survey_choose(const Chooser *chooser, const SplitRows *split) {
   const double unsymmetric_ranks = sum_over_ranks(chooser, split->diagonal.symmetric ? 0 : 1);
   const bool symmetric = unsymmetric_ranks == 0;
 
-  if (format == FORMAT_AUTO) return survey_cheapest(chooser, split, symmetric);
+  Samples samples = {.taken = {false}};
+  if (format == FORMAT_AUTO) return survey_cheapest(chooser, split, symmetric, &samples);
 
   if (!symmetric && chooser->backend->layout_for(format, options->tier)->half_stored) {
     error_raise(

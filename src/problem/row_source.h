@@ -36,6 +36,8 @@ struct RowSource {
   void (*forget)(const RowSource *source, LocalIndex first, LocalIndex end);
   void (*destroy)(RowSource *source);
 
+  bool known_symmetric; // to the bit, so the rows need not be examined for it
+
   // A mesh node's rows are cut into blocks of at most `block_size`, for which 0 stands for 1.
   int block_size;
   bool *opens_block; // whether each row does; NULL if every row is a block

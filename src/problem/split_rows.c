@@ -44,9 +44,31 @@ static void note_coupled_row(SplitRows *split, LocalIndex i, int64_t foreign_ent
   of_unit->entries += foreign_entries;
 }
 
+// With no early exit, the loop vectorises.
+static bool owns_all_columns(const RowSource *source, Row row) {
+  int64_t foreign = 0;
+  for (int64_t k = 0; k < row.length; k++)
+    if (!source_owns(source, row.origin + row.columns[k])) foreign++;
+  return foreign == 0;
+}
+
+// A row without foreign columns ascends, so its ends tell all but its symmetry.
+static void examine_ends(SplitRows *split, Examiner *examiner, LocalIndex i, Row row) {
+  const int64_t origin = row.origin - split->source->first_row;
+  examiner->nonzeros += row.length;
+  examiner->longest_row = max64(examiner->longest_row, row.length);
+  note_readers(split, i, min64(i, origin + row.columns[0]),
+               max64(i, origin + row.columns[row.length - 1]));
+}
+
 static void examine_row(SplitRows *split, Examiner *examiner, LocalIndex i) {
   const RowSource source = *split->source;
   const Row row = source.row(split->source, i, &examiner->scratch);
+  if (source.known_symmetric && row.length > 0 && owns_all_columns(&source, row)) {
+    examine_ends(split, examiner, i, row);
+    return;
+  }
+
   int64_t foreign = 0;
   int64_t lowest = i;
   int64_t highest = i;
@@ -96,7 +118,7 @@ static void examine_rows(SplitRows *split) {
       facts->longest_row = max64(facts->longest_row, examiner.longest_row);
     }
   }
-  facts->symmetric = asymmetry == 0;
+  facts->symmetric = split->source->known_symmetric || asymmetry == 0;
 }
 
 // Without symmetry, all that is known of a column's readers is the bandwidth.
