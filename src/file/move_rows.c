@@ -124,8 +124,7 @@ static void make_room(StoredRows *rows, GlobalIndex all_rows) {
   rows->end = ALLOCATE(int64_t, rows->source.rows);
 }
 
-StoredRows *move_rows(StoredRows *old, const Partition *partition,
-                      const LocalIndex *new_row) {
+StoredRows *move_rows(StoredRows *old, const Partition *partition, const LocalIndex *new_row) {
   const int rank = comm_team()->rank;
   const LocalIndex count = (LocalIndex)partition_row_count(partition, rank);
   Move move = {.old = old,

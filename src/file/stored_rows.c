@@ -40,7 +40,8 @@ void stored_rows_forget_behind(const StoredRows *rows, LocalIndex row) {
 
 static void destroy(RowSource *source) {
   StoredRows *rows = (StoredRows *)source;
-  RELEASE(rows->start, rows->column, rows->value, rows->added, rows->end, source->opens_block, rows);
+  RELEASE(rows->start, rows->column, rows->value, rows->added, rows->end, source->opens_block,
+          rows);
 }
 
 StoredRows *stored_rows_create(GlobalIndex first_row, LocalIndex rows) {

@@ -30,7 +30,8 @@ static inline uint64_t digest_entry(GlobalIndex row, GlobalIndex column, double 
   uint64_t bits = 0;
   memcpy(&bits, &value, sizeof bits);
 
-  const uint64_t hash = mix64(bits + ROW_FACTOR * (uint64_t)row + GOLDEN_RATIO_64 * (uint64_t)column);
+  const uint64_t hash =
+      mix64(bits + ROW_FACTOR * (uint64_t)row + GOLDEN_RATIO_64 * (uint64_t)column);
   return value == 0 ? 1 : hash;
 }
 

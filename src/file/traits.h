@@ -8,7 +8,7 @@ typedef struct {
   bool symmetric;        // to the bit
   bool nearly_symmetric; // to within rounding
   bool positive_diagonal;
-  double far_share;      // of the entries: those over an eighth of the matrix from the diagonal
+  double far_share; // of the entries: those over an eighth of the matrix from the diagonal
 } Traits;
 
 // Both are collective over the team.

@@ -32,7 +32,8 @@ static StoredRows *mirror(const Plan *plan, const CountedFile *counted, StoredRo
   return whole;
 }
 
-static void check(const Plan *plan, const InputFile *file, const StoredRows *rows, const Traits *traits) {
+static void check(const Plan *plan, const InputFile *file, const StoredRows *rows,
+                  const Traits *traits) {
   solvable_require_nonzeros(file, rows);
   if (plan->options->matmult)
     solvable_warn_of_triangle(file, rows);

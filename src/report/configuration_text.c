@@ -40,8 +40,7 @@ static void print_problem_options(const Plan *plan) {
   else if (plan_has_grid(plan))
     printf("\t-nx %" PRId64 " -ny %" PRId64 " -nz %" PRId64 "\n", sides[0], sides[1], sides[2]);
 
-  if (plan->regular_block_size > 1)
-    printf("\t-matload_block_size %d\n", plan->regular_block_size);
+  if (plan->regular_block_size > 1) printf("\t-matload_block_size %d\n", plan->regular_block_size);
   if (options->permute) printf("\t-permute %s\n", permute_names[options->permute]);
   if (options->mat_symmetric) puts("\t-mat_symmetric");
   if (options->given.coefficient_seed)
