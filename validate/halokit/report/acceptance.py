@@ -10,7 +10,7 @@ from .analysis import Analysis
 from .fleets import Finding, findings_in, gravity_of
 from .ledger import when
 from .markup import BAD, GOOD, UNSURE, Row, plural
-from .runs import jobs_table
+from .runs import jobs_table, warnings_part
 
 MOST_FINDINGS = 1000  # rows; the list of hosts below them is never cut
 MOST_HOSTS_IN_HEADLINE = 3
@@ -38,11 +38,14 @@ def verdict_of(analysis: Analysis, findings: List[Finding]) -> Tuple[str, str]:
     if named:
         return UNSURE, f"Accept, but with suspects on {who}{names}"
 
-    fleets = [run for run in analysis.runs() if len(run.copies()) > 1]
-    if len(hosts) > 1 and hosts == {host for run in fleets for host in run.hosts()}:
-        return GOOD, f"Accept. All {len(hosts):,} hosts are fit"
-
     where = listed(sorted(hosts), MOST_HOSTS_IN_HEADLINE)
+    fleets = [run for run in analysis.runs() if len(run.copies()) > 1]
+    if hosts == {host for run in fleets for host in run.hosts()}:
+        everyone = (
+            f"All {len(hosts):,} hosts are" if len(hosts) > 1 else f"Every copy on {where} is"
+        )
+        return GOOD, f"Accept. {everyone} fit"
+
     if analysis.promised is not None:
         return GOOD, f"Accept. The promised FOM is reached on {where}"
     return UNSURE, f"Accept. The run rules are kept on {where}"
@@ -59,7 +62,10 @@ def lines_on(analysis: Analysis) -> List[str]:
         lines = []
 
     if analysis.promised is not None:
-        lines.append(f"Held to a promised FOM of {engineering(analysis.promised)}.")
+        promise = f"The promised FOM is {engineering(analysis.promised)}."
+        if analysis.faulted():
+            promise += " A run that breaks another rule is not compared with it."
+        lines.append(promise)
     elif any(len(run.copies()) == 1 for run in runs):
         lines.append("A lone copy has no like to be compared with, so it passes at any speed.")
     return lines
@@ -154,6 +160,7 @@ def opening(analysis: Analysis) -> str:
         hosts + hosts_to_exclude(analysis),
         markup.first_bullets([*reasons_of(analysis), *links_not_judged(analysis)]),
         jobs_table(coupled),
+        markup.titled("Warnings", warnings_part(analysis.judgements)),
         terms_of(analysis),
     ]
     return "".join(parts)

@@ -18,7 +18,7 @@ POOLED_ROWS = 16
 MOST_MAPS = 6
 DARKEST = 0.6  # of the usual FOM
 # Where no copy ever falls below this share of the usual FOM, a map would be blank.
-NOTABLE = 0.9
+NOTABLE = 0.85
 
 
 def span_of(copy: Dict[str, Any]) -> float:

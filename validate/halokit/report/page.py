@@ -110,7 +110,8 @@ def parts_of(analysis: Analysis, sections: Optional[Sections]) -> Dict[str, str]
         # A bid's warnings are told with its system.
         warned = [judgement for judgement in warned if not is_bid(judgement.result)]
 
-    parts["Warnings"] = runs.warnings_part(warned)
+    if analysis.kind != ACCEPTANCE:  # whose opening has them
+        parts["Warnings"] = runs.warnings_part(warned)
     parts["Runs"] = markup.folded(analysis.summary(), analysis.ledger.as_table())
     return {heading: part for heading, part in parts.items() if part}
 

@@ -76,6 +76,13 @@ def test_it_accepts_just_what_check_passes(data, options, status, host, tmp_path
     assert "b" not in html.tags
 
 
+def test_the_warnings_of_an_accepted_run_stand_above_its_fleet(tmp_path):
+    path = save(tmp_path / "r.json", HEALTHY | {"warnings": ["the machine is unsteady"]})
+    html, _ = report(tmp_path, path)
+    assert html.lead == "Accept. All 4 hosts are fit"
+    assert html.text.index("The machine is unsteady") < html.text.index("Median FOM")
+
+
 def test_a_stalled_run_and_an_unreadable_file_are_not_accepted(tmp_path):
     html, _ = report(tmp_path, FLEET_SAMPLE.with_name("stalled.json"))
     assert html.tone == "bad" and html.row("node1")["Finding"] == "stalled"
