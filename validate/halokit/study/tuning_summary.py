@@ -1,5 +1,6 @@
 """Prints what a study that varies has found."""
 
+import math
 from pathlib import Path
 from typing import List
 
@@ -15,6 +16,16 @@ from .standings import Standings
 from .summary import say_what_ran
 from .tuning import Outcome
 
+# An interval that reaches further than a factor of two either way says nothing.
+WIDEST_MARGIN = math.log(2)
+
+
+def against(best: str, case: str, standings: Standings) -> str:
+    gain, margin = standings.gain(case, best), standings.margin(case, best)
+    if margin > WIDEST_MARGIN:
+        return f"{percent(gain)} (too few runs for an interval)"
+    return f"{percent(gain)} ({percent(gain - margin)} to {percent(gain + margin)})"
+
 
 def say_standings(best: str, cases: List[str], standings: Standings) -> None:
     tied = tied_with(best, cases, standings)
@@ -23,11 +34,8 @@ def say_standings(best: str, cases: List[str], standings: Standings) -> None:
     rows = [["Case", "Runs", "Standing", "Against the best"]]
     rows.append([best, str(standings.runs[best]), "best", ""])
     for case in sorted(others, key=lambda case: -standings.speeds[case]):
-        gain, margin = standings.gain(case, best), standings.margin(case, best)
-        figures = f"{percent(gain)} ({percent(gain - margin)} to {percent(gain + margin)})"
-        rows.append(
-            [case, str(standings.runs[case]), "tied" if case in tied else "slower", figures]
-        )
+        standing = "tied" if case in tied else "slower"
+        rows.append([case, str(standings.runs[case]), standing, against(best, case, standings)])
     say_table(rows)
     say()
 
@@ -37,9 +45,12 @@ def say_ties(best: str, cases: List[str], standings: Standings) -> None:
     if not tied:
         return
 
-    most = max(standings.greatest_gain(case, best) for case in tied)
     field("Tied", f"these runs cannot tell it from {listed(tied)}")
-    field("At stake", f"at most {percent(most)}, with {standings.noise:.1%} of noise between runs")
+
+    stake = f"at most {percent(standings.greatest_gain(tied[0], best))}"
+    if standings.margin(tied[0], best) > WIDEST_MARGIN:
+        stake = "too few runs to say"
+    field("At stake", f"{stake}, with {standings.noise:.1%} of noise between runs")
 
 
 def say_failures(outcome: Outcome) -> None:

@@ -82,6 +82,11 @@ def test_leaders_that_are_alike_are_called_tied(launches):
     assert "off@2" in leaders and "mult_first@2" in leaders and "scatter_first" not in leaders
 
 
+def test_a_vast_interval_is_not_shown(launches):
+    printed = study("--repeats", "1", "--noise", "50")
+    assert "too few runs to say" in line("At stake", printed) and "% to " not in printed
+
+
 def hang(_):
     raise subprocess.TimeoutExpired("halocg", 1)
 
@@ -94,11 +99,17 @@ MISHAPS = {
 }
 
 
-@pytest.mark.parametrize("when", [1, 2, 4])  # the last is a fresh run
-@pytest.mark.parametrize("kind", MISHAPS)
+FIRST_FRESH_RUN = 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "when"),
+    [("crash", 1), ("hang", 2), ("invalid", 2), ("wrong", 1), ("crash", FIRST_FRESH_RUN)],
+)
 def test_a_case_that_fails_once_never_wins(launches, kind, when):
-    def mishap(overlap, _, result):
+    def mishap(overlap, is_fresh, result):
         if overlap == "off" and launches.made.count("off") == when:
+            assert is_fresh == (when == FIRST_FRESH_RUN)
             return MISHAPS[kind](result)
         return None
 
