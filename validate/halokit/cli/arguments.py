@@ -190,6 +190,7 @@ class TermsFile(argparse.Action):
         file_parser.prog = f"{parser.prog} --terms {path}"
         add_terms(file_parser)
         file_parser.parse_args(words, namespace)
+        namespace.terms = [*namespace.terms, path]
 
 
 def add_terms(parser: Parser) -> None:
@@ -234,7 +235,11 @@ def add_terms(parser: Parser) -> None:
 def add_terms_options(parser: Parser) -> None:
     """The options that give the terms of a tender."""
     parser.add_argument(
-        "--terms", action=TermsFile, metavar="FILE", help="holds any of the options below"
+        "--terms",
+        action=TermsFile,
+        default=[],
+        metavar="FILE",
+        help="holds any of the options below; may be repeated",
     )
     add_terms(parser)
 

@@ -15,7 +15,7 @@ from ..decide.network import Scales
 from ..decide.projection import Projection, project
 from ..results.files import load, systems_of
 from ..results.grouping import without_copies
-from ..results.result import Result
+from ..results.result import Result, Runs
 from .arguments import Parser, number_in
 
 TESTED = (
@@ -52,11 +52,15 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def as_json(plan: Result, scales: Scales, found: Projection) -> str:
+def as_json(plan: Result, measured: Runs, scales: Scales, found: Projection) -> str:
     """The plan's own result, with the measured machine and the projection put in."""
     machine = {key: found.runs[0].get("machine." + key) for key in ("processor", "device", "mpi")}
-    projection = {**found._asdict(), "scales": scales._asdict()}
-    projection["measured"] = [str(run.path) for run in projection.pop("runs")]
+    projection = {
+        **found._asdict(),
+        "scales": scales._asdict(),
+        "measured": [str(run.path) for run in measured],
+    }
+    del projection["runs"]
     return json.dumps({**plan.data, "machine": machine, "projection": projection}, indent=1) + "\n"
 
 
@@ -98,6 +102,6 @@ def main() -> int:
 
     found = project(measured, plan, scales, cache_bytes)
     if arguments.json:
-        outputs.write_whole(arguments.json, as_json(plan, scales, found))
+        outputs.write_whole(arguments.json, as_json(plan, measured, scales, found))
     show(plan, found)
     return 0

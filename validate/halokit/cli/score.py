@@ -35,16 +35,28 @@ def show(scores: Scores) -> None:
     for label, remark in tables.remarks_of(scores):
         field(label, remark)
 
+
+def show_ranked(scores: Scores) -> None:
     field("Ranked", ", ".join(own.system for own in scores.standings if own.place) or "none")
     for own in scores.standings:
         if not own.place:
             field("Not ranked", f"{own.system}: {own.obstacle}")
 
 
+def show_delivery(scores: Scores) -> None:
+    for own in scores.standings:
+        if own.system == scores.reference:
+            continue
+        if own.obstacle:
+            field("Delivery", f"{own.system} is not accepted: {own.obstacle}")
+        else:
+            field("Delivery", f"{own.system} fulfils the bid of {scores.reference}")
+
+
 def main() -> int:
     arguments = parse_arguments()
     files = systems_of(arguments.folders, by_folder=True)
-    outputs.refuse_overlap([arguments.csv], [*files, *map(Path, arguments.input)])
+    outputs.refuse_overlap([arguments.csv], [*files, *map(Path, arguments.input + arguments.terms)])
 
     runs = [load(path, system) for path, system in files.items()]
     refuse_shared_labels(by_folder_given(arguments.folders, runs))
@@ -53,6 +65,11 @@ def main() -> int:
     if arguments.csv:
         outputs.write_whole(arguments.csv, spreadsheet.scores_as_csv(scores))
     show(scores)
+    if scores.terms.is_delivery:
+        show_delivery(scores)
+    else:
+        show_ranked(scores)
+
     status, words = scores.outcome()
     field("Score", words)
     return status

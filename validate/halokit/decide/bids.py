@@ -295,6 +295,11 @@ def missing_rows(systems: List[str], rows: List[Submission], weights: Weights) -
     return [name for name in demanded if name not in handed_in]
 
 
+def sets_a_scale(bases: Dict[RowName, Submission], weights: Weights) -> bool:
+    """Whether the reference has a sound figure in every row."""
+    return all(name in bases and not bases[name].faults for name in weights)
+
+
 def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
     """Judges every submission, measures it against the reference's, and places the systems."""
     systems = bidders_in(results)
@@ -333,6 +338,8 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
     for name in dict.fromkeys(row.input for row in rows if not inputs[row.input]):
         notes.append(f"no input's rules hold {name}; see --input")
     notes += notes_on(rows, terms)
+    if len(systems) > 1 and not terms.is_delivery and not sets_a_scale(bases, weights):
+        notes.append(f"{reference} is a poor reference, since its own bid fails; see --reference")
 
     scores = Scores(reference, rows, [], notes, terms, weights, missing, standard)
     standings = placed([standing_of(system, scores) for system in systems], standard)

@@ -14,8 +14,9 @@ from .workload import need, workload_of
 
 # A claim may exceed the recomputed FOM by this share, which is far more than rounding gives.
 CLAIM_TOLERANCE = 1e-6
-# Of the bytes a row that the measured jobs moved. A larger share of the grid has less halo to read.
-LEAST_SHARE_OF_BYTES = 0.93
+# Of the bytes a row that the measured jobs moved. A longer solve on a larger share of the grid
+# spends less on its start and its halo.
+LEAST_SHARE_OF_BYTES = 0.85
 
 
 def scales_of(claim: Result) -> Scales:
@@ -27,7 +28,7 @@ def recomputed(claim: Result, runs: Runs, scales: Scales) -> Projection:
     """As validate/project would, but a vendor cannot shrink the cache that the runs recorded."""
     sound = [run for run in without_copies(runs) if not flaw_in(run)]
     if all(run.mode == "probe" for run in sound):
-        raise BadInput(f"no sound solve or product of {claim.system} was handed in")
+        raise BadInput("none is a sound solve or product")
 
     cache = max(recorded_cache(sound) or 0, claim.get("projection.cache_bytes", 0))
     return project(sound, claim, scales, cache)
@@ -104,7 +105,7 @@ def judge_evidence(
         found = recomputed(claim, handed_in, scales)
         unscaled = recomputed(claim, handed_in, Scales(capacity=scales.capacity))
     except BadInput as error:
-        row.faults.append(f"its projection cannot be recomputed: {error}")
+        row.faults.append(f"it cannot be recomputed from the runs labelled {row.system}: {error}")
         return
 
     if promised > found.fom * (1 + CLAIM_TOLERANCE):

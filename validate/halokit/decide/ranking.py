@@ -3,14 +3,16 @@ cannot tell apart share one. Every figure here is a median, and every interval i
 
 import math
 import statistics
-from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..stats.noise import Standard, quantile, squares_about_mean
 
 # The run rules ask for so many jobs, so that two spoilt ones leave the median sound.
 JOBS = 5
-# A job is a stray if its speed is this many times the median, or the median this many times it.
-STRAY = 1.15
+# A job is a stray if it differs from the median by this factor, and by this many times as much as
+# the usual job does. Without the second limit, a noisy machine's intervals would be too narrow.
+STRAY_FACTOR = 1.15
+STRAY_DISTANCES = 6
 # A median has this many times the variance of a mean. The extra part has lighter tails than
 # Student's distribution, so the degrees of freedom grow alike. run/peers/tenders checks the result.
 MEDIAN_OVER_MEAN = math.pi / 2
@@ -47,12 +49,15 @@ def without_strays(speeds: Sequence[float]) -> List[float]:
     median = statistics.median(speeds)
 
     def distance(speed: float) -> float:
-        return max(speed / median, median / speed)
+        return abs(math.log(speed / median))
 
-    nearest_first = sorted(sorted(speeds), key=distance)
+    usual_distance = statistics.median(map(distance, speeds))
+    limit = max(math.log(STRAY_FACTOR), STRAY_DISTANCES * usual_distance)
+
+    nearest_first = sorted(speeds, key=distance)
     always_kept = len(speeds) - len(speeds) // JOBS
     farthest = nearest_first[always_kept:]
-    return nearest_first[:always_kept] + [speed for speed in farthest if distance(speed) <= STRAY]
+    return nearest_first[:always_kept] + [speed for speed in farthest if distance(speed) <= limit]
 
 
 def level_of(speeds: Sequence[float], standard: Standard) -> Level:
@@ -130,19 +135,12 @@ def is_surely_faster(rival: Level, own: Level, standard: Standard) -> bool:
 
 
 def places_of(levels: Dict[str, Level], standard: Standard) -> Dict[str, int]:
-    """A system's place is one more than the number that are surely faster.
-
-    Whoever is surely ahead of one of those counts too, so that two systems never share a place if
-    one is surely faster than the other.
-    """
-    ahead_of: Dict[str, Set[str]] = {}
-    for system in sorted(levels, key=lambda system: -levels[system].centre):
-        ahead = set()
-        for rival, ahead_of_rival in ahead_of.items():
-            if is_surely_faster(levels[rival], levels[system], standard):
-                ahead |= {rival, *ahead_of_rival}
-        ahead_of[system] = ahead
-    return {system: 1 + len(ahead) for system, ahead in ahead_of.items()}
+    """A system's place is one more than the number that are surely faster."""
+    places = {}
+    for system, own in levels.items():
+        faster = [rival for rival in levels.values() if is_surely_faster(rival, own, standard)]
+        places[system] = 1 + len(faster)
+    return places
 
 
 def placed(standings: List[Standing], standard: Standard) -> List[Standing]:

@@ -5,6 +5,7 @@ from typing import Dict, List, Optional, Tuple
 from ..base.console import counted, engineering, filled_columns
 from ..decide.bids import Scores, jobs_behind
 from ..decide.ranking import Standing, interval_of
+from ..decide.seeded import UNSETTLED
 from ..decide.submission import Submission
 from ..results.grouping import foms_of
 from ..results.result import Result
@@ -36,7 +37,9 @@ def seeded_cell(row: Submission) -> str:
     cells = []
     for job in jobs_behind(row):
         if job.seeding:
-            cells.append(percent(job.seeding.centre) + ("?" if job.unsettled() else ""))
+            cells.append(
+                percent(job.seeding.centre) + ("?" if job.seeding.verdict == UNSETTLED else "")
+            )
     return ", ".join(cells)
 
 

@@ -6,6 +6,7 @@ import re
 
 import pytest
 from harness import build, read_result, run
+from made_up_bids import add_projection, hand_in
 from test_score import scored
 from tool_harness import at_speed, edited, later_sample, save, tool
 
@@ -96,7 +97,8 @@ def test_the_interval_widens_with_what_was_not_measured(measured):
 
 
 def test_it_refuses_what_it_cannot_know(measured):
-    assert "fits largely in its 30 MB of cache" in projected(measured, "", "--cache", 30, status=2)
+    in_cache = projected(measured, "", "--cache", 30, status=2)
+    assert "fits largely in its 30 MB of cache" in in_cache and "at most 41 nodes" in in_cache
     assert "largely in cache" in projected(measured, "-n 2048", "--cache", 30, status=2)
     assert "with 8 ranks a node" in projected(measured, "-ranks_per_node 8", status=2)
     plan = save(measured.parent / "p.json", run("-dry_run -ranks 8 -ranks_per_node 1").result)
@@ -158,3 +160,34 @@ def test_a_real_run_agrees_with_its_plan_on_any_placement(options, nodes):
     assert result["halo"]["message_bytes"] == plan["message_bytes"]
     if len(set(sizes[:-1])) == 1:
         assert result["halo"]["off_node_bytes"] == plan["off_node_bytes"]
+
+
+def test_a_job_that_does_not_fit_in_its_nodes_is_refused(tmp_path):
+    folder = hand_in(tmp_path / "bolt")
+    printed = add_projection(folder, plan="-n 4096", status=2)
+    assert re.search(r"needs 1\d,\d{3}\.\d GB of memory on a node that has 64.0 GB", printed)
+
+    assert "plan 2 nodes or more" in add_projection(folder, plan="-n 800", status=2)
+    assert "capacity by 2" in add_projection(folder, "--scale", "capacity=2", plan="-n 800")
+    too_many_rows = add_projection(folder, "--scale", "capacity=999", plan="-n 4096", status=2)
+    assert "needs more ranks" in too_many_rows
+
+    on_devices = {"plan.max_rank_device_bytes": 12e12}
+    assert "of device memory" in add_projection(folder, changes=on_devices, status=2)
+
+
+def test_the_reductions_are_explained_for_one_rank_and_for_many(measured, tmp_path):
+    assert "none cross between ranks" in add_projection(hand_in(tmp_path / "bolt"))
+    assert "1.1 a step, each of 9 rounds" in projected(measured, "")[0]
+
+
+def test_a_refusal_for_the_cache_names_a_size_that_is_accepted(tmp_path):
+    folder = hand_in(tmp_path / "bolt")
+    cache = ["--cache", 2]
+    plan_side = re.search(r"plan -n (\d+) or more", add_projection(folder, *cache, status=2))[1]
+    plan = f"-n {plan_side}"
+    run_side = re.search(r"need -n (\d+)", add_projection(folder, *cache, plan=plan, status=2))[1]
+    assert int(run_side) < 36
+
+    save(folder / "larger.json", solve(int(run_side)))
+    assert "from 1 run" in add_projection(folder, *cache, plan=plan)

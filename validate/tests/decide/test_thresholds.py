@@ -173,6 +173,8 @@ def test_seeded_jobs_may_be_no_more_than_5_percent_slower(speeds, broken, unsett
         ([2, 2, 2, 2, 2 / 1.151], [2] * 4),
         ([1, 1, 1, 2], [1, 1, 1, 2]),
         ([1, 1, 1, 2, 0.4], [1, 1, 1, 2]),
+        ([0.9, 0.9, 1, 1.1, 1.5], [0.9, 0.9, 1, 1.1, 1.5]),  # on a noisy machine that is no stray
+        ([1] * 7 + [2, 3, 4], [1] * 7 + [2]),
     ],
 )
 def test_one_of_five_jobs_may_stray_by_15_percent(speeds, kept):
