@@ -165,6 +165,8 @@ def obstacle_in_plan(plan: Result) -> Optional[str]:
         return "needs -ranks_per_node"
     if plan.get("config.tier") not in START_VECTORS:
         return "is of an unknown tier"
+    if not all(map(plan.get, ("problem.rows", "problem.nonzeros", "plan.max_rank_nonzeros"))):
+        return "is for a matrix without entries"
     return None
 
 
@@ -223,7 +225,8 @@ def fit_memory(runs: Runs, network: Network) -> MemoryFit:
         step = need(run, "seconds.median") / work.steps
         reductions = network.terms(work, step)[REDUCTIONS]
         waiting = sum(network.terms(work, step - reductions).values())
-        points.append((work.memory_bytes, step - waiting))
+        # The bytes come from a rate and a time. Rounded, they are the same for repeats of a job.
+        points.append((float(f"{work.memory_bytes:.6e}"), step - waiting))
 
     line = fitted(medians(points))
     if line.start > MOST_FIXED_COST * min(seconds for _, seconds in points):

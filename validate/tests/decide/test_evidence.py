@@ -1,5 +1,6 @@
 """What score demands of a projection, and what it shows of one."""
 
+import json
 import shutil
 from unittest import mock
 
@@ -69,6 +70,7 @@ def test_a_bold_scale_on_honest_runs_is_ranked_only_if_the_buyer_allows_it(bolt,
         ({"plan.bytes_per_iteration": 1}, "fewer bytes than its matrix"),
         ({"plan.max_rank_nonzeros": scaled(0.5)}, "less than an equal share"),
         ({"problem.rows": scaled(2)}, "not its grid's"),
+        ({"problem.nonzeros": 0}, "without entries"),
         ({"config.ksp_type": "pipecg"}, "the plan's tier, stencil and solver"),
         ({"build.source_hash": "ab"}, "built from different sources"),
     ],
@@ -181,3 +183,11 @@ def test_a_projection_of_release_0_3_opens_and_is_ranked_once_it_has_five_jobs(t
         for speed in set(PLAIN) - {1}:
             save(folder / f"{speed}.json", at_speed(read_result(folder / "solve.json"), speed))
         assert "Ranked:        acme" in tool("score", folder)
+
+
+def test_a_projection_survives_a_program_that_saves_its_runs_with_fewer_digits(bolt):
+    before = read_result(bolt / "projection.json")["projection"]["fom"]
+    for path in bolt.glob("[1-5]-*.json"):
+        save(path, json.loads(path.read_text(), parse_float=lambda s: float(f"{float(s):.14e}")))
+    add_projection(bolt, "--scale", "bandwidth=2")
+    assert read_result(bolt / "projection.json")["projection"]["fom"] == pytest.approx(before)

@@ -41,7 +41,8 @@ def test_three_vendors_of_whom_one_projects_and_one_cheats(tmp_path):
     done = execute(["bash", "-c", script], stand_ins(tmp_path, **commands), cwd=tmp_path)
     assert done.stderr == ""
     assert re.findall(r"^Status: (\d)", done.stdout, re.M) == ["0", "1", "1", "1"], done.stdout
-    assert re.search(r"delivered, trial, tuned: it is 33\.\d% below the bid of bolt", done.stdout)
+    shortfall = re.search(r"delivered, trial, tuned: it is (\S+)% below the bid", done.stdout)
+    assert float(shortfall[1]) == pytest.approx(100 / 3, abs=0.5)
 
     with (tmp_path / "scores.csv").open(newline="") as file:
         acme, bolt, crux = csv.DictReader(file)
