@@ -153,7 +153,9 @@ def main() -> int:
     files = systems_of(arguments.results, arguments.by_folder)
     note_files = [path for given in arguments.results for path in notes.files_in(given)]
     written = [table] if arguments.csv_only else [table, arguments.output]
-    outputs.refuse_overlap(written, [*files, *note_files, *map(Path, arguments.input + arguments.terms)])
+    outputs.refuse_overlap(
+        written, [*files, *note_files, *map(Path, arguments.input + arguments.terms)]
+    )
     charts = not arguments.csv_only and find_matplotlib()
 
     accepted, unreadable = notes.load_all(arguments.results)

@@ -32,6 +32,7 @@ def assert_job_script_finds_its_installation(share, work):
 
 def assert_manual_fits_its_installation(share):
     for_users = ("judging", "machines", "probes", "run-rules", "sick-nodes", "studies", "tutorial")
+    for_users += ("tenders", "tender-template")
     text = "".join((share / f"docs/{name}.md").read_text() for name in for_users)
     assert (
         re.findall(r"validate/(?!reference)\w+|run/(?:launch|study)\b|build/halocg\b", text) == []
