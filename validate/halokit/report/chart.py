@@ -18,6 +18,7 @@ COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#555555"]
 COLOURS += ["#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#aa4499"]
 RED = "#d55e00"
 GREY = "#888888"
+NOT_RANKED = "#b8b8b8"
 MARKERS = "os^Dv"
 DASHES = ("-", "--", "-.", ":")
 # In characters. Longer labels would leave a phone no room for the plot.
@@ -125,10 +126,13 @@ class Look(NamedTuple):
 class Palette:
     """On a page of several systems, a colour stands for one of them in every chart."""
 
-    def __init__(self, systems: Iterable[str]) -> None:
+    def __init__(self, systems: Iterable[str], not_ranked: Iterable[str] = ()) -> None:
         self.systems = sorted(set(systems))
+        self.not_ranked = set(not_ranked)
 
     def colour_of(self, system: str) -> str:
+        if system in self.not_ranked:
+            return NOT_RANKED
         place = self.systems.index(system) if system in self.systems else 0
         return COLOURS[place % len(COLOURS)]
 

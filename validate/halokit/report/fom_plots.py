@@ -25,8 +25,6 @@ from .chart import (
 )
 from .fleets import usual_fom
 
-NOT_RANKED = "#c4c4c4"
-
 
 class Bar(NamedTuple):
     name: str
@@ -76,7 +74,7 @@ def system_bar(row: Submission, figure: float, is_ranked: bool, palette: Palette
     if not is_ranked:
         remarks.append("not ranked")
     name = f"{row.system} ({', '.join(remarks)})" if remarks else row.system
-    colour = palette.colour_of(row.system) if is_ranked else NOT_RANKED
+    colour = palette.colour_of(row.system)
 
     if not row.projection:
         return bar_of(name, colour, [fom * row.copies for fom in foms_of(row.jobs)])

@@ -88,11 +88,19 @@ def nodes(analysis: Analysis, palette: Palette) -> Iterator[Chart]:
     yield from heat_maps(analysis.runs())
 
 
+def palette_of(analysis: Analysis) -> Palette:
+    if analysis.kind == NIGHTS:  # whose charts are of one job each
+        return Palette([])
+
+    standings = analysis.scores.standings if analysis.scores else []
+    not_ranked = [standing.system for standing in standings if not standing.place]
+    return Palette((run.system for run in analysis.runs()), not_ranked)
+
+
 def charts_of(analysis: Analysis) -> Dict[str, List[Chart]]:
     """The charts under each heading. Only those that the page is to have are made."""
     runs = ordinary_runs(analysis)
-    # The charts of nights are of one job each, so no colour is needed to tell their systems apart.
-    palette = Palette([] if analysis.kind == NIGHTS else [run.system for run in analysis.runs()])
+    palette = palette_of(analysis)
     charts: Dict[str, Iterable[Chart]] = {
         SYSTEMS: fom_plots.systems(analysis.scores, palette) if analysis.scores else [],
         HISTORY: histories(analysis, palette),

@@ -60,13 +60,13 @@ def test_a_system_has_one_colour_in_every_chart(tmp_path):
     """The order of speed, of names and of the folders all differ, and acme has no events."""
     bare = {"config.log_view": False, "events": None}
     bids = [bid(tmp_path / "crux", 2), bid(tmp_path / "acme", 3, changes=bare)]
-    bids.append(bid(tmp_path / "bolt", 1))
+    bids.append(bid(tmp_path / "bolt", 1, speeds=SPEEDS[:4]))  # too few to be ranked
     for speed, folder in enumerate([bids[2], bids[0]], 1):
         bid(folder, speed, later_sample("probe"), speeds=[1])
 
     charts = charts_for(tmp_path, *bids)
     axes = charts["Systems"][0].axes
-    names = [label.get_text() for label in axes.get_yticklabels()]
+    names = [label.get_text().split()[0] for label in axes.get_yticklabels()]
     colours = dict(zip(names, (to_hex(bar.get_facecolor()) for bar in axes.patches), strict=True))
     assert names == ["acme", "crux", "bolt"] and len(set(colours.values())) == 3
 
