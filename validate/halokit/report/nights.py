@@ -11,6 +11,7 @@ from ..decide.jobs import Job
 from ..decide.nights import utc_now
 from ..decide.steps import Step
 from ..decide.trends import Trend
+from ..results.result import Result
 from ..stats.changepoints import LONE
 from . import markup
 from .analysis import Analysis
@@ -51,11 +52,10 @@ def banner(history: History) -> str:
     status, words = history.outcome()
     jobs = followed(history)
 
-    lines = []
+    headline, lines = words.capitalize(), []
     if len(jobs) == 1 and jobs[0].trend and jobs[0].latest:
-        headline = f"{words.capitalize()}. {latest_figure(jobs[0].trend)} on {jobs[0].latest.day}"
+        headline += f". The latest FOM is {latest_figure(jobs[0].trend)}, on {jobs[0].latest.day}"
     else:
-        headline = words.capitalize()
         alarming = [job.name for job in jobs if job.is_alarming()]
         if alarming:
             names = listed(alarming, MOST_IN_HEADLINE)
@@ -164,12 +164,13 @@ def step_row(trend: Trend, step: Step) -> Row:
 
 def steps_part(history: History) -> str:
     """Those of jobs with an alarm first, and otherwise the latest. Single runs are folded."""
-    steps = [
-        (job, trend, step) for job in history.jobs for trend in job.trends() for step in trend.steps
-    ]
-    steps.sort(key=lambda found: (found[0].is_alarming(), found[2].day), reverse=True)
-    lasting = [step_row(trend, step) for _, trend, step in steps if step.kind != LONE]
-    lone = [step_row(trend, step) for _, trend, step in steps if step.kind == LONE]
+    trends = [trend for job in history.jobs for trend in job.trends()]
+    alarming = {trend for job in followed(history) for trend in job.trends() if trend.since()}
+
+    steps = [(trend, step) for trend in trends for step in trend.steps]
+    steps.sort(key=lambda pair: (pair[0] in alarming, pair[1].day), reverse=True)
+    lasting = [step_row(trend, step) for trend, step in steps if step.kind != LONE]
+    lone = [step_row(trend, step) for trend, step in steps if step.kind == LONE]
 
     part = markup.first_rows(lasting, MOST_ROWS)
     if lone:
@@ -195,21 +196,22 @@ def accepted_part(history: History) -> str:
     return markup.first_rows(rows, MOST_HOSTS)
 
 
+def is_told_by_history(run: Result) -> bool:
+    """It tells of a run that failed, and of the suspects of a run that has a FOM."""
+    return bool(run.failure() or (run.get("suspects") and run.mode != "probe"))
+
+
 def remarks_on(analysis: Analysis, history: History) -> List[str]:
-    """What the tables do not say. That a run has suspects is among history's remarks."""
-    remarks = [
-        f"{trend.name}: {remark}"
-        for job in followed(history)
-        for trend in job.trends()
-        for remark in trend.remarks()
-    ]
-    latest = [each for each in analysis.judgements if not each.result.failure()]
+    """What the tables do not say, and what else check has against the latest runs."""
+    jobs = followed(history)
+    failed = [job for job in jobs if job.failure and job.status != statuses.FAILED]
+    trends = [trend for job in jobs for trend in job.trends()]
     return [
         *unreadable_in(analysis),
         *first_few([f"Stale: {line}" for line in history.stale]),
-        *first_few([f"Failed: {line}" for line in history.failed()]),
-        *first_few(remarks),
-        *trouble_in([each for each in latest if not each.result.get("suspects")]),
+        *first_few([f"Failed: {job.failure}" for job in failed]),
+        *first_few([f"{trend.name}: {remark}" for trend in trends for remark in trend.remarks()]),
+        *trouble_in([each for each in analysis.judgements if not is_told_by_history(each.result)]),
     ]
 
 

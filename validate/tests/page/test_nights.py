@@ -38,7 +38,7 @@ def test_it_leads_with_the_loss_the_latest_fom_and_its_date(tmp_path):
     html, _ = report(tmp_path, saved(tmp_path, upgraded_job()), charts=True)
 
     assert html.tone == "bad"
-    assert html.lead == "Standing loss. 360.1k DoFs/sec on 2030-01-15"
+    assert html.lead == "Standing loss. The latest FOM is 360.1k DoFs/sec, on 2030-01-15"
     job, step = (html.row_at(at) for at in (1, 3))
     assert "slower" in job["Verdict"] and job["Verdict"].endswith("since 2030-01-11")
     assert step["Step"].startswith("Step on 2030-01-11")
@@ -87,6 +87,13 @@ def test_only_the_probe_that_changed_is_named_and_drawn(tmp_path):
 
     (chart,) = charts_for(tmp_path, folder)["FOM history"]
     assert chart.title.startswith(named["Probe"])
+
+
+def test_a_bad_link_is_shown_on_its_first_night(tmp_path):
+    runs = [probes(day) for day in range(9)]
+    runs[-1]["suspects"] = [{"kind": "link", "rank": 1, "host": "n1", "text": "late"}]
+    html, _ = report(tmp_path, saved(tmp_path, runs))
+    assert "Suspect: link, rank 1 on n1: late" in html.text.partition("Needs attention")[2]
 
 
 @pytest.mark.parametrize(
