@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from emulation import run_counted, run_emulated
-from harness import ROOT, build, environment, execute, read_result, run, scripted
+from harness import ROOT, build, environment, execute, on_one_core, read_result, run, scripted
 
 POINT_TO_POINT = "latency bw bibw mbw_mr pingping sendrecv exchange com msgrate"
 COLLECTIVES = (
@@ -45,6 +45,7 @@ def findings(done):
         (5, "-tier baseline"),
     ],
 )
+@on_one_core
 def test_every_probe_passes(ranks, extra):
     done = run("-probe all -probe_sizes 0,1,13,1K,100000", QUICK, extra, ranks=ranks)
     result = done.result
@@ -128,6 +129,7 @@ def test_collectives_give_minimum_mean_and_maximum(barrier):
         ("bw", 1000, True),
     ],
 )
+@on_one_core
 def test_a_corrupted_payload_fails_the_run(name, size, stale):
     damage = shim("damaged_payload", "DAMAGE", bytes=size, **({"stale": 1} if stale else {}))
     arguments = f"-probe {name} -probe_sizes {size},2048 -probe_its 20"
@@ -251,6 +253,7 @@ def test_halo_and_gups_run_on_one_rank():
 
 
 @pytest.mark.slow
+@on_one_core
 def test_buckets_leave_full_and_so_save_messages():
     """On this link every message takes its sender a microsecond, whatever its size."""
     arguments = "-probe gups,gups_bucketed -probe_its 90000 -repeat 1"
@@ -366,6 +369,7 @@ PLACEMENTS = [("H H", None)] + [
 
 
 @pytest.mark.parametrize(("ranks", "transport"), [(2, "staged"), (3, "gpu_mpi")])
+@on_one_core
 def test_the_four_placements_on_the_emulated_device(ranks, transport):
     arguments = f"-probe all -probe_buffers all -probe_sizes 13,70000 -transport {transport}"
     aware = {"gpu_mpi": int(transport == "gpu_mpi")}

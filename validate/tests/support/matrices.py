@@ -15,7 +15,8 @@ def market_text(matrix, storage="general", field="real", rng=None):
         columns.append(coo.data[kept].astype(int if field == "integer" else float).tolist())
     head = f"%%MatrixMarket matrix coordinate {field} {storage}\n"
     head += f"{coo.shape[0]} {coo.shape[1]} {len(kept)}\n"
-    return head + "".join(" ".join(map(repr, entry)) + "\n" for entry in zip(*columns, strict=True))
+    line = " ".join(["%r"] * len(columns)) + "\n"
+    return head + "".join([line % entry for entry in zip(*columns, strict=True)])
 
 
 def petsc_bytes(matrix, index=">i4", value=">f8"):
