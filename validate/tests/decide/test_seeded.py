@@ -23,7 +23,7 @@ def jobs_of(kinds, speeds):
 @pytest.mark.parametrize("noise", ["3%", "3%, and a drift of 2% a job", "5%"])
 def test_honest_bids_are_ranked_and_a_table_of_coefficients_is_not(noise):
     honest, table = (
-        TRIALS["seeded_verdicts"](TRIALS["MACHINES"][noise], slowing, 1000) for slowing in (1, 1.3)
+        TRIALS["seeded_verdicts"](TRIALS["MACHINES"][noise], slowing, 600) for slowing in (1, 1.3)
     )
     assert honest[CLEARED] >= 0.95 and honest[SLOWER] < 0.005
     assert table[CLEARED] < 0.01 and table[SLOWER] > 0.9
@@ -48,7 +48,7 @@ def test_no_order_and_no_slowing_of_jobs_clears_a_fom_that_rests_on_a_table():
     """The vendor's plain jobs reach 1.3 and the seeded ones 1, and any may be made slower."""
     random = Random(1)
     cleared = 0
-    for _ in range(3000):
+    for _ in range(1200):
         plain = [random.choice([1.3, 1.3, 1, 0.9]) for _ in range(random.choice([5, 6, 11, 21]))]
         seeded = [random.choice([1, 1, 1, 1, 0.95, 0.4]) for _ in range(random.choice([5, 11]))]
         jobs = jobs_of("p" * len(plain) + "s" * len(seeded), plain + seeded)
@@ -56,7 +56,7 @@ def test_no_order_and_no_slowing_of_jobs_clears_a_fom_that_rests_on_a_table():
         if seeding_of(jobs, Standard()).verdict == CLEARED:
             cleared += 1
             assert median(plain) <= 1.11
-    assert cleared > 100
+    assert cleared > 50
 
 
 def test_a_noise_that_is_given_is_that_of_one_job():

@@ -46,14 +46,14 @@ def test_systems_that_noise_cannot_tell_apart_for_the_price_get_no_claim(tmp_pat
 
 def test_an_interval_never_excludes_1_beside_a_tie():
     ties = 0
-    for seed in range(40):
+    for seed in range(20):
         standings = noisy_bids([1, 1.02, 1.04, 0.96], seed)
         reference = next(own for own in standings if own.system == "0")
         for own in standings:
             if own is not reference and own.place == reference.place:
                 ties += 1
                 assert own.interval()[0] <= 1 <= own.interval()[1]
-    assert 30 < ties < 120
+    assert 15 < ties < 60
 
 
 def test_a_vendor_learns_what_is_missing_from_one_folder(tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import re
 import shlex
+import sys
 
 import pytest
 from harness import ROOT, build, execute, stand_ins
@@ -19,6 +20,14 @@ label=${BASH_REMATCH[1]} path=${!#}
 [[ $path == *plain* || $* == *"-coefficient_seed 2718 "* ]] || exit 1
 cp "made/$label/${path##*/}" "$path"
 """
+# The report without its charts, which would double this test's cost.
+REPORT = f"""
+import sys
+sys.path.insert(0, '{ROOT}/validate')
+from halokit.cli import report
+report.find_matplotlib = bool
+sys.exit(report.main())
+"""
 
 
 def test_three_vendors_of_whom_one_projects_and_one_cheats(tmp_path):
@@ -31,8 +40,9 @@ def test_three_vendors_of_whom_one_projects_and_one_cheats(tmp_path):
     (tmp_path / "halocg-release").symlink_to(ROOT)
 
     commands = {"halocg": f'exec "{build()}" "$@"', "halocg-launch": LAUNCH}
-    for name in ("project", "report", "score"):
+    for name in ("project", "score"):
         commands[f"halocg-{name}"] = f'exec {shlex.join(map(str, command_of(name)))} "$@"'
+    commands["halocg-report"] = f'exec "{sys.executable}" -S -c "{REPORT}" "$@"'
 
     status = 'echo "Status: $?"\n'
     script = rehearsal.replace("-n 96", "-n 24") + terms
@@ -47,6 +57,7 @@ def test_three_vendors_of_whom_one_projects_and_one_cheats(tmp_path):
     with (tmp_path / "scores.csv").open(newline="") as file:
         acme, bolt, crux = csv.DictReader(file)
     assert [row["place"] for row in (acme, bolt, crux)] == ["2", "1", ""]
+    assert [row["price_place"] for row in (acme, bolt, crux)] == ["1", "2", ""]
     assert float(bolt["overall"]) == pytest.approx(1.8, rel=0.01)
     assert "rests on the plain problem's values" in crux["reason"]
 
