@@ -49,14 +49,15 @@ void renumbering_warn(const Renumbering *renumbering, const Options *options) {
   const bool halo_grew = (double)after.halo_bytes > NOTABLE_GROWTH * (double)before.halo_bytes;
   const bool halo_shrank = after.halo_bytes < before.halo_bytes;
   const bool entries_spread = after.mean_distance > NOTABLE_GROWTH * before.mean_distance;
-  const char *cause = options->permute == PERMUTE_RCM ? "-permute rcm" : "-partition metis";
-  if (options->partition == PARTITION_METIS && halo_grew) cause = "-partition metis";
+  const bool orders = options->permute != PERMUTE_NONE;
+  const bool divides = options->partition == PARTITION_METIS;
 
+  // METIS decides the halo if it is used, and RCM the distances.
   if (halo_grew)
     note_add("renumbering has made the halo larger than in the file's order; try without %s",
-             cause);
+             divides ? "-partition metis" : "-permute rcm");
   else if (entries_spread && !halo_shrank)
     note_add("renumbering has moved the entries further from the diagonal than the file has them; "
              "try without %s",
-             cause);
+             orders ? "-permute rcm" : "-partition metis");
 }

@@ -89,6 +89,9 @@ OffDiagonalMatrix *cpu_off_diagonal_create(OffDiagonal *off_diagonal);
 void cpu_off_diagonal_destroy(OffDiagonalMatrix *matrix);
 void cpu_multiply_add(const OffDiagonalMatrix *matrix, const ProductCall *call);
 
+// y += A x on a remainder's rows before `end_row`. Returns the stored row to go on from.
+LocalIndex cpu_csr_add_rest(const Csr *rest, LocalIndex first_stored, LocalIndex end_row,
+                            const double *x, double *y);
 // y += A x on these stored rows, and adds to the output's sums. If x is far from the core, each row
 // asks for what the next ones need.
 void cpu_csr_add_rows(const Csr *csr, RowRange stored, const double *x, bool x_is_far,

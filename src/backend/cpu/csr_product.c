@@ -43,6 +43,28 @@ void cpu_csr_chunk(const ChunkProduct *chunk) {
   for (LocalIndex i = rows.first; i < rows.end; i++) y[i] = row_sum(&csr, i, x);
 }
 
+LocalIndex cpu_csr_add_rest(const Csr *rest, LocalIndex first_stored, LocalIndex end_row,
+                            const double *restrict x, double *restrict y) {
+  const Csr csr = *rest;
+  LocalIndex i = first_stored;
+
+  for (; i < csr.stored_rows && csr.row[i] < end_row; i++) {
+    // The sweep comes here for a few rows at a time, too few for the hardware to prefetch.
+    const int64_t k = csr.start[i];
+    __builtin_prefetch(csr.row + i + PREFETCH_ENTRIES);
+    __builtin_prefetch(csr.start + i + PREFETCH_ENTRIES);
+    __builtin_prefetch(csr.column + k + PREFETCH_ENTRIES);
+    __builtin_prefetch(csr.value + k + PREFETCH_ENTRIES);
+
+    // A constraint's column leaves a single entry in every row.
+    if (csr.start[i + 1] == k + 1)
+      y[csr.row[i]] += csr.value[k] * x[csr.column[k]];
+    else
+      y[csr.row[i]] += row_sum(&csr, i, x);
+  }
+  return i;
+}
+
 // y += A x. With a constant `sum_count`, the sums stay in registers.
 SPECIALISED void add_rows(const Csr *csr, RowRange stored, const double *x, bool x_is_far,
                           const RowOutput *output, int sum_count, Sums *sums) {

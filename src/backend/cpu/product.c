@@ -219,14 +219,6 @@ static void multiply_chunk(const DiagonalMatrix *matrix, const ProductCall *call
   matrix->multiply(&chunk);
 }
 
-static void add_left_over(const Csr *rest, const ProductCall *call, RowRange rows) {
-  const RowRange stored = {.first = csr_find_row(rest, rows.first),
-                           .end = csr_find_row(rest, rows.end)};
-  const RowOutput y_alone = {.y = call->output.y, .add = true};
-  Sums unused = {{0}};
-  cpu_csr_add_rows(rest, stored, call->x, false, &y_alone, &unused);
-}
-
 // ---- Step 3: the sums
 
 static inline void swap_values(double *restrict a, double *restrict b, int count) {
@@ -304,11 +296,12 @@ static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const S
   const KernelCall summing = sums_after_product(call, layout->facts.rows);
   Sums sums = {{0}};
 
+  LocalIndex next_rest = csr_find_row(&layout->rest, owned.first);
   for (LocalIndex first = owned.first; first < owned.end; first += layout->kind->chunk_rows) {
     const RowRange chunk = chunk_from(layout, first);
     ready = prepare_units(matrix, call, share, ready, chunk.end);
     multiply_chunk(matrix, call, chunk, owned);
-    if (layout->rest.stored_rows > 0) add_left_over(&layout->rest, call, chunk);
+    next_rest = cpu_csr_add_rest(&layout->rest, next_rest, chunk.end, call->x, call->output.y);
     if (call->sums) sum_chunk(matrix, call, &summing, chunk, share->hidden_y, &sums);
     if (polling.wanted) poll_if_due(&polling, call, chunk.end);
   }
