@@ -116,8 +116,13 @@ static void leave_strays(Strays *strays, const Cursor *cursor, Span own, Writer 
   }
 }
 
+static void append_head(LocalIndex first_row, uint16_t blocks, Writer *writer) {
+  BlockRowHead *head = writer_take(writer, BLOCKS_HEAD, 1);
+  if (head) *head = (BlockRowHead){.first_row = (uint16_t)first_row, .blocks = blocks};
+}
+
 // Lays out the row of blocks of a span, with its head. Returns the column of its last block.
-static LocalIndex merge_rows(const Chunk *chunk, Span own, Writer *writer) {
+static LocalIndex merge_rows(const Chunk *chunk, Span own, Strays *strays, Writer *writer) {
   const int size = chunk->facts->block_size;
   const LocalIndex chunk_rows = writer->kind->chunk_rows;
   const LocalIndex first_row = own.first - chunk->first_row;
@@ -129,8 +134,7 @@ static LocalIndex merge_rows(const Chunk *chunk, Span own, Writer *writer) {
   memcpy(cursor.past, cursor.start, sizeof *cursor.start * (size_t)cursor.rows);
   if (writer->kind->half_stored) take_own_triangle(&cursor, own, writer);
 
-  Strays strays;
-  strays.count = 0;
+  strays->count = 0;
   uint16_t blocks = 0;
   LocalIndex last_column = own.first;
   for (LocalIndex lowest = advance(&cursor); lowest != NO_COLUMN; lowest = advance(&cursor)) {
@@ -141,7 +145,7 @@ static LocalIndex merge_rows(const Chunk *chunk, Span own, Writer *writer) {
 
     const int64_t entries = take_up_to(&cursor, column + size);
     if (column < chunk_first || LEFT_OVER_ENTRY_BYTES * entries < block_bytes(size)) {
-      add_strays(&strays, &cursor);
+      add_strays(strays, &cursor);
       continue;
     }
 
@@ -153,10 +157,9 @@ static LocalIndex merge_rows(const Chunk *chunk, Span own, Writer *writer) {
     if (entries < (int64_t)size * size) memset(block, 0, sizeof *block * size * size);
     copy_block(&cursor, column, block);
   }
-  if (strays.count > 0) leave_strays(&strays, &cursor, own, writer);
+  if (strays->count > 0) leave_strays(strays, &cursor, own, writer);
 
-  BlockRowHead *head = writer_take(writer, BLOCKS_HEAD, 1);
-  if (head) *head = (BlockRowHead){.first_row = (uint16_t)first_row, .blocks = blocks};
+  append_head(first_row, blocks, writer);
   return last_column;
 }
 
@@ -188,8 +191,9 @@ static void leave_row(const Chunk *chunk, LocalIndex i, Writer *writer) {
 // Both ways of laying out a chunk return the column of its furthest block.
 static LocalIndex lay_out_blocks(const Chunk *chunk, Writer *writer) {
   const Csr *csr = &chunk->rows;
-  int64_t furthest = chunk->first_row;
   const LocalIndex chunk_end = chunk->first_row + csr->stored_rows;
+  int64_t furthest = chunk->first_row;
+  Strays strays;
 
   LocalIndex i = 0;
   while (i < csr->stored_rows) {
@@ -198,10 +202,14 @@ static LocalIndex lay_out_blocks(const Chunk *chunk, Writer *writer) {
     const LocalIndex end = own.end - chunk->first_row;
 
     const bool fits_chunk = first + chunk->facts->block_size <= chunk_end;
-    if (fits_chunk && csr->start[end] - csr->start[i] <= MOST_ENTRIES)
-      furthest = max64(furthest, merge_rows(chunk, own, writer));
-    else
+    if (fits_chunk && csr->start[end] - csr->start[i] <= MOST_ENTRIES) {
+      furthest = max64(furthest, merge_rows(chunk, own, &strays, writer));
+    } else {
       for (LocalIndex row = i; row < end; row++) leave_row(chunk, row, writer);
+
+      // With whole blocks, it is a head that clears its rows of y.
+      if (fits_chunk && !writer->kind->half_stored) append_head(i, 0, writer);
+    }
     i = end;
   }
   return (LocalIndex)furthest;

@@ -10,8 +10,6 @@
 
 #include "layout/blocks.h"
 
-#include <string.h>
-
 typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
 typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -131,8 +129,10 @@ SPECIALISED void multiply_blocks(const ChunkProduct *chunk, int size) {
   const double *restrict x = chunk->x;
   double *restrict y = chunk->y + chunk->rows.first;
 
-  // Rows that are left over have no head. A short mesh node's padding is overwritten by the next.
-  memset(y, 0, sizeof *y * (size_t)(chunk->rows.end - chunk->rows.first));
+  // The last rows may be too few for a head. A short mesh node's padding is overwritten by the
+  // next.
+  const int64_t row_count = chunk->rows.end - chunk->rows.first;
+  for (int64_t i = max64(row_count - size, 0); i < row_count; i++) y[i] = 0;
 
   for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
     const int64_t i = head->first_row;
@@ -151,26 +151,24 @@ SPECIALISED void multiply_blocks(const ChunkProduct *chunk, int size) {
   }
 }
 
-// y_I += A_II x_I, from the main diagonal and the entries above it in each mesh node's own block
-SPECIALISED void multiply_own_blocks(const ChunkProduct *chunk, int size) {
+// y_i += a_ii x_i
+SPECIALISED void multiply_main_diagonal(const ChunkProduct *chunk) {
   const double *diagonal = chunk->layout->array[BLOCKS_MAIN_DIAGONAL];
-  const double *above = CHUNK_ARRAY(double, chunk, BLOCKS_OWN_TRIANGLE);
   const double *restrict x = chunk->x;
   double *restrict y = chunk->y;
   const int64_t end = chunk->rows.end;
 
   for (int64_t i = chunk->rows.first; i < end; i++) y[i] += diagonal[i] * x[i];
+}
 
-  const BlockRows rows = block_rows_of(chunk);
-  for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
-    const int64_t i = (int64_t)chunk->rows.first + head->first_row;
-    UNROLLED for (int r = 0; r < size; r++) {
-      UNROLLED for (int c = 0; c < size; c++) {
-        if (c <= r) continue;
-        y[i + r] += *above * x[i + c];
-        y[i + c] += *above * x[i + r];
-        above++;
-      }
+// sum += A_II x_I without its diagonal, from the entries above that
+SPECIALISED void add_own_triangle(double *sum, const double *above, const double *x, int size) {
+  UNROLLED for (int r = 0; r < size; r++) {
+    UNROLLED for (int c = 0; c < size; c++) {
+      if (c <= r) continue;
+      sum[r] += *above * x[c];
+      sum[c] += *above * x[r];
+      above++;
     }
   }
 }
@@ -196,7 +194,7 @@ SPECIALISED void multiply_symmetric_entries(const ChunkProduct *chunk, bool guar
   const RowRange owned = chunk->owned;
   const bool own_rows = writes_own_rows(chunk, guarded);
 
-  if (own_rows) multiply_own_blocks(chunk, 1);
+  if (own_rows) multiply_main_diagonal(chunk);
 
   for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
     const int64_t i = first_row + head->first_row;
@@ -218,6 +216,7 @@ SPECIALISED void multiply_symmetric_entries(const ChunkProduct *chunk, bool guar
 // y_I += A_II x_I + sum over J > I of A_IJ x_J, and y_J += A_IJ' x_I, with blocks stored by rows
 SPECIALISED void multiply_symmetric_blocks(const ChunkProduct *chunk, bool guarded, int size) {
   const BlockRows rows = block_rows_of(chunk);
+  const double *restrict above = CHUNK_ARRAY(double, chunk, BLOCKS_OWN_TRIANGLE);
   const LocalIndex *column = rows.column;
   const double *restrict block = rows.value;
   const double *restrict x = chunk->x;
@@ -226,7 +225,7 @@ SPECIALISED void multiply_symmetric_blocks(const ChunkProduct *chunk, bool guard
   const RowRange owned = chunk->owned;
   const bool own_rows = writes_own_rows(chunk, guarded);
 
-  if (own_rows) multiply_own_blocks(chunk, size);
+  if (own_rows) multiply_main_diagonal(chunk);
 
   for (const BlockRowHead *head = rows.head; head < rows.end_head; head++) {
     const int64_t i = first_row + head->first_row;
@@ -251,10 +250,15 @@ SPECIALISED void multiply_symmetric_blocks(const ChunkProduct *chunk, bool guard
     }
 
     if (!own_rows) continue;
+
+    double sum[LARGEST_BLOCK_SIZE] = {0};
+    __builtin_prefetch(above + PREFETCH_ENTRIES);
+    add_own_triangle(sum, above, x_i, size);
+    above += size * (size - 1) / 2;
+
     UNROLLED for (int r = 0; r < size; r++) {
-      double sum = 0;
-      UNROLLED for (int c = 0; c < size; c++) sum += terms[r][c / 4][c % 4];
-      y[i + r] += sum;
+      UNROLLED for (int c = 0; c < size; c++) sum[r] += terms[r][c / 4][c % 4];
+      y[i + r] += sum[r];
     }
   }
 }
