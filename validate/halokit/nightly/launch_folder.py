@@ -115,6 +115,8 @@ class LaunchFolder:
 
 
 def figure_of(run: Result) -> str:
+    if run.get("per_node"):  # whose FOM is only that of the first copy
+        return run.nodes_line()
     fom = run.get("fom")
     return "{value:.4g} {unit}".format(**fom) if fom else "done"
 

@@ -102,8 +102,8 @@ def test_the_manual_s_examples_give_these_commands(site):
 
     lines = site.night(first, "--dry-run", status=0).splitlines()
     assert lines[1] == (
-        f"baseline (every day): sbatch -A ACCOUNT -N 2 {slurm} small "
-        "-log_view -tier baseline -label baseline"
+        f"library (every day): sbatch -A ACCOUNT -N 2 {slurm} small "
+        "-log_view -tier baseline -label library"
     )
     assert lines[3].startswith(f"screen (Sunday): sbatch -A ACCOUNT -N 64 --time=10 {slurm} screen")
 
