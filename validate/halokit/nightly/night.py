@@ -1,7 +1,6 @@
 """One night's work: the launches, and then the verdict and the page."""
 
 import contextlib
-import fcntl
 import subprocess
 import sys
 import time
@@ -11,6 +10,7 @@ from typing import IO, Iterator, List, Optional, Sequence
 from .. import ROOT, BadInput
 from ..base.console import BAD_INPUT_STATUS, field
 from ..base.outputs import identity
+from ..study.launch import locked
 from . import launch_folder, launches
 from .launch_folder import RESULTS, LaunchFolder
 from .plan import Job, Plan
@@ -20,23 +20,6 @@ FIRST_PAUSE_SECONDS = 0.25
 PAUSE_GROWTH = 1.25
 LONGEST_PAUSE_SECONDS = 60
 TOOL_SECONDS = 3600  # for the verdict or the page, so that a hung one cannot stop later nights
-
-
-@contextlib.contextmanager
-def locked(path: Path, how: int) -> Iterator[IO[str]]:
-    with path.open("a") as lock:
-        try:
-            fcntl.flock(lock, how)
-        except BlockingIOError:
-            raise
-        except OSError:
-            pass  # many parallel file systems have no locks
-
-        try:
-            yield lock
-        finally:
-            with contextlib.suppress(OSError):
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a launcher may leave a daemon that shares it
 
 
 def tell(label: str, text: str) -> None:
@@ -125,7 +108,7 @@ class Night:
         with self.attempting("launch the jobs"):
             (self.plan.folder / RESULTS).mkdir(parents=True, exist_ok=True)
             try:
-                with locked(self.plan.folder / ".launching", fcntl.LOCK_EX | fcntl.LOCK_NB) as lock:
+                with locked(self.plan.folder / ".launching") as lock:
                     self.launch_all(due, lock)
             except BlockingIOError as error:
                 if due:
@@ -160,7 +143,7 @@ class Night:
         with contextlib.ExitStack() as held:
             # Two nights take turns, so that the older verdict is never the one that stays.
             with contextlib.suppress(OSError):
-                held.enter_context(locked(plan.folder / ".judging", fcntl.LOCK_EX))
+                held.enter_context(locked(plan.folder / ".judging", wait=True))
 
             with self.attempting("renew the verdict"):
                 status = self.run_tool("history", verdict, *outputs, *acceptance)

@@ -9,7 +9,7 @@ from typing import Dict, List, NamedTuple, Optional, Set
 
 from .. import ROOT, BadInput
 from ..study.definition import assignments, listing, one_count
-from ..study.study_file import Section, read_section, text_of
+from ..study.study_file import Section, parsed, read_section
 from .schedulers import SCHEDULERS
 
 SITES = ROOT / "run/sites"
@@ -161,9 +161,7 @@ def as_argument(word: str) -> str:
 
 def read_sections(path: Path) -> Dict[str, Section]:
     """Each job's section under its name, and the shared one under the empty name."""
-    parser = configparser.ConfigParser(interpolation=None)
-    parser.SECTCRE = re.compile(r"\[(?P<header>[^]]+)\]")  # a comment may hold a bracket too
-    parser.read_string(text_of(path), path.name)
+    parser = parsed(path)
 
     sections: Dict[str, Section] = {}
     for title in parser.sections():

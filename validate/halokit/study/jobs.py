@@ -1,7 +1,6 @@
 """Runs the cases of a study in rounds, and keeps their results."""
 
 import contextlib
-import fcntl
 import itertools
 import math
 import os
@@ -22,7 +21,7 @@ from ..results.files import load
 from ..results.grouping import distinguishing
 from ..results.result import STUDY_RECORD, Result
 from .definition import Case
-from .launch import on_ranks, run_to_end
+from .launch import locked, on_ranks, run_to_end
 from .record import Record
 
 GIVE_UP_AFTER = 2  # failures of a case in a row
@@ -214,19 +213,11 @@ class Job:
 def locked_log(folder: Path) -> Iterator[IO[str]]:
     """Opens the study's log, whose lock keeps a second study out of the folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / STUDY_RECORD).open("a", encoding="utf-8") as log:
-        try:
-            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise BadInput(f"another study, or a job of one, is running in {folder}") from error
-        except OSError:
-            pass  # many parallel file systems have no locks
-
-        try:
+    try:
+        with locked(folder / STUDY_RECORD) as log:
             yield log
-        finally:
-            with contextlib.suppress(OSError):
-                fcntl.flock(log, fcntl.LOCK_UN)  # a launcher may leave a daemon that shares it
+    except BlockingIOError as error:
+        raise BadInput(f"another study, or a job of one, is running in {folder}") from error
 
 
 def announce(line: str, log: IO[str]) -> None:

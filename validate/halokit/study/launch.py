@@ -1,6 +1,7 @@
 """The one way to start halocg or a peer, which leaves nothing of the job behind."""
 
 import contextlib
+import fcntl
 import json
 import os
 import select
@@ -8,7 +9,7 @@ import signal
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import IO, Any, Dict, List, Optional, Sequence
+from typing import IO, Any, Dict, Iterator, List, Optional, Sequence
 
 from .. import ROOT, BadInput
 from ..base.console import STOP_SIGNALS
@@ -58,6 +59,24 @@ def stop(process: "subprocess.Popen[bytes]", lifeline: IO[bytes], grace: float) 
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(grace)
             select.select([lifeline], [], [], grace)
+
+
+@contextlib.contextmanager
+def locked(path: Path, wait: bool = False) -> Iterator[IO[str]]:
+    """Opens a file to append to. Raises BlockingIOError if it is held, unless told to wait."""
+    with path.open("a", encoding="utf-8") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise
+        except OSError:
+            pass  # many parallel file systems have no locks
+
+        try:
+            yield file
+        finally:
+            with contextlib.suppress(OSError):
+                fcntl.flock(file, fcntl.LOCK_UN)  # a launcher may leave a daemon that shares it
 
 
 def run_to_end(

@@ -90,8 +90,7 @@ def read_section(settings: configparser.SectionProxy, known: List[str], path: Pa
     return section
 
 
-def read_sections(path: Path) -> Dict[str, Section]:
-    """Each case's section under its name, and the study's own under the empty name."""
+def parsed(path: Path) -> configparser.ConfigParser:
     parser = configparser.ConfigParser(interpolation=None)
     parser.SECTCRE = re.compile(r"\[(?P<header>[^]]+)\]")  # a comment may hold a bracket too
     try:
@@ -100,6 +99,12 @@ def read_sections(path: Path) -> Dict[str, Section]:
         raise ValueError(
             f"{error}; a setting stands once, with its further lines indented"
         ) from error
+    return parser
+
+
+def read_sections(path: Path) -> Dict[str, Section]:
+    """Each case's section under its name, and the study's own under the empty name."""
+    parser = parsed(path)
 
     sections: Dict[str, Section] = {}
     for title in parser.sections():
