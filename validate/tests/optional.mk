@@ -8,7 +8,7 @@ device-test:
 rocm-test:
 	@HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q validate/tests/backend/optional_rocm.py
 
-# The nightly watch through three weeks of nights, under a Slurm of four nodes. It needs root.
+# The nightly watch through failures, losses and recovery, under a Slurm of four nodes. It needs root.
 .PHONY: nightly-test
 nightly-test: $(BUILD)/halocg
 	@HALOCG_WHOLE_WALK=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -rP \

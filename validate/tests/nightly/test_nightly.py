@@ -453,15 +453,16 @@ def test_the_verdict_and_the_page_get_the_same_options_and_their_own_paths(site)
     assert (site.folder / "kept/verdict.xml").exists()
 
 
-def test_under_cron_a_real_run_is_kept_and_a_signal_fails_the_one_that_it_stops(tmp_path):
+def test_under_cron_a_run_is_kept_and_a_signal_fails_the_next(tmp_path, without_charts):
     """With a bare PATH, in an ASCII locale."""
     (tmp_path / "nightly.ini").write_text(
         f"[job a]\nprogram = {build()}\noptions = -n 8 -roofline false -threads 1 -note é\n"
+        "environment = OMPI_MCA_pml=ob1 OMPI_MCA_btl=self HWLOC_PLUGINS_PATH=/nonexistent\n"
         f"[job b]\nprogram = {build()}\nlauncher = sh -c 'touch begun; exec sleep 60'\n"
     )
     ascii_only = {"PATH": "/usr/bin:/bin", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     command = [sys.executable, "-S", ROOT / "run/nightly", tmp_path / "nightly.ini"]
-    with subprocess.Popen(command, env=ascii_only, cwd="/") as watch:
+    with subprocess.Popen(command, env=ascii_only | without_charts, cwd="/") as watch:
         while not (tmp_path / "begun").exists():
             assert watch.poll() is None
             time.sleep(0.05)

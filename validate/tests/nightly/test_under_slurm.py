@@ -18,8 +18,8 @@ def walk(slurm, length, folder, env):
 
 
 @pytest.mark.slow
-def test_one_night(tmp_path):
-    walk("slurm-on-loopback", "short", tmp_path, {"HALOCG": build()})
+def test_one_night(tmp_path, without_charts):
+    walk("slurm-on-loopback", "short", tmp_path, {"HALOCG": build(), **without_charts})
 
 
 @pytest.mark.skipif("HALOCG_WHOLE_WALK" not in os.environ, reason="left to `make nightly-test`")
