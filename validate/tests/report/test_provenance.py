@@ -7,7 +7,7 @@ import pytest
 from harness import run
 from tool_harness import as_result, edited, sample, save, tool
 
-from halokit.decide.circumstances import what_changed
+from halokit.decide.circumstances import what_changed  # isort: skip
 
 SCHEDULERS = ["SLURM_JOB_ID", "FLUX_ENCLOSING_ID", "FLUX_JOB_ID", "PBS_JOBID", "LSB_JOBID"]
 NOTHING = dict.fromkeys([*SCHEDULERS, "LOADEDMODULES"])
