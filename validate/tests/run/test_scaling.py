@@ -35,7 +35,7 @@ def simulator():
 
 
 def script(name, *arguments, status=0, env=None):
-    env = {"SMPI_BUILD": SMPI_BUILD, "HALOCG": build(), "WERROR": None, **(env or {})}
+    env = {"SMPI_BUILD": SMPI_BUILD, "HALOCG": build(), **(env or {})}
     done = execute([ROOT / "run" / name, *arguments], env)
     if "does not allow a network namespace" in done.stderr:
         pytest.skip("this system does not allow network namespaces")
