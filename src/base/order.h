@@ -14,3 +14,9 @@
 DEFINE_ASCENDING(ascending_int32, int32_t)
 DEFINE_ASCENDING(ascending_int64, int64_t)
 DEFINE_ASCENDING(ascending_double, double)
+
+// For a comparison function: negative if a comes first in ascending order, and 0 if they are equal.
+static inline int order_of(double a, double b) {
+  if (a == b) return 0;
+  return a < b ? -1 : 1;
+}

@@ -2,6 +2,7 @@
 #include "diagnose/kinds.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 
 #include <stdlib.h>
 
@@ -14,11 +15,6 @@ typedef struct {
   Hardware hardware;
   int subject;
 } Entry;
-
-static int order_of(double a, double b) {
-  if (a == b) return 0;
-  return a < b ? -1 : 1;
-}
 
 static int order_apart_from_memory(const Hardware *a, const Hardware *b) {
   if (a->model != b->model) return a->model < b->model ? -1 : 1;

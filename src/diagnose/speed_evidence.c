@@ -2,6 +2,7 @@
 #include "diagnose/speed_evidence.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "diagnose/quantiles.h"
 
 #include <math.h>
@@ -68,8 +69,7 @@ static void find_windows(SpeedEvidence *evidence, const TimedSample *samples, in
 static int slowest_first(const void *left, const void *right) {
   const double a = ((const TimedSample *)left)->own_seconds;
   const double b = ((const TimedSample *)right)->own_seconds;
-  if (a == b) return 0;
-  return a > b ? -1 : 1;
+  return order_of(b, a);
 }
 
 // Spells that are short but many hardly show in a window. They do here.

@@ -4,6 +4,7 @@
 #include "diagnose/speed_judge.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "diagnose/kinds.h"
 #include "diagnose/loads.h"
 #include "diagnose/quantiles.h"
@@ -303,8 +304,7 @@ static Unsteadiness unsteadiness_of(const Fleet *fleet) {
 static int fastest_first(const void *left, const void *right) {
   const double a = ((const Subject *)left)->level;
   const double b = ((const Subject *)right)->level;
-  if (a == b) return 0;
-  return a < b ? -1 : 1;
+  return order_of(a, b);
 }
 
 // Puts those of a kind that can be compared into the fleet.
