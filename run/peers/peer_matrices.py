@@ -89,14 +89,42 @@ def tetrahedra(nodes: int) -> Matrix:
     return (sp.csr_matrix((np.ones(others.size), others, starts)) + sp.identity(nodes)).tocsr()
 
 
-def mesh(nodes: int, unknowns: int, ordered: bool, symmetric: bool = True) -> Matrix:
-    """With random values, and a diagonal that just outweighs them."""
-    graph, random = tetrahedra(nodes), np.random.default_rng(5)
-    upper = sp.triu(sp.kron(graph, np.ones((unknowns, unknowns)), "csr"), 1, "csr")
+def with_random_weights(upper: Matrix, random: np.random.Generator, mirror: float = 1) -> Matrix:
+    """Random values on an upper triangle's pattern, and a diagonal that just outweighs them."""
     upper.data = -0.1 - random.random(upper.nnz)
-    off = upper + (upper.T if symmetric else 0.5 * upper.T)
+    off = upper + mirror * upper.T
     sums = np.ravel(off.sum(axis=1))
-    matrix = (off - sp.diags(sums * (1 + 1e-3 * random.random(sums.size)))).tocsr()
+    return (off - sp.diags(sums * (1 + 1e-3 * random.random(sums.size)))).tocsr()
+
+
+def boxes(side: int, ranks: int, points: int, joined: bool) -> Matrix:
+    """A box for each rank. Joined, each works as a rank in the middle of a large job does: what
+    lies beyond any of its faces, edges or corners is the opposite side of another rank's box."""
+
+    def pattern(along_axis: Matrix) -> Matrix:
+        one = sp.identity(side)
+        if points == 27:
+            return kron3(one + along_axis, one + along_axis, one + along_axis)
+        return (
+            kron3(along_axis, one, one) + kron3(one, along_axis, one) + kron3(one, one, along_axis)
+        )
+
+    inside = sp.triu(pattern(neighbours(side)), 1, "csr")
+    upper = sp.kron(sp.identity(ranks), inside, "csr")
+    if joined:
+        ends = sp.eye(side, k=side - 1) + sp.eye(side, k=1 - side)
+        across = sp.triu(pattern(neighbours(side) + ends), 1, "csr") - inside
+        next_rank = sp.eye(ranks, k=1) + sp.eye(ranks, k=1 - ranks)
+        upper += sp.kron(next_rank, across, "csr")
+
+    upper.eliminate_zeros()
+    return with_random_weights(upper, np.random.default_rng(6))
+
+
+def mesh(nodes: int, unknowns: int, ordered: bool, symmetric: bool = True) -> Matrix:
+    graph = tetrahedra(nodes)
+    upper = sp.triu(sp.kron(graph, np.ones((unknowns, unknowns)), "csr"), 1, "csr")
+    matrix = with_random_weights(upper, np.random.default_rng(5), mirror=1 if symmetric else 0.5)
     if not ordered:
         return matrix
 
@@ -123,6 +151,15 @@ BUILDERS: dict[str, Callable[[], Matrix]] = {
 }
 
 
+def build(name: str) -> Matrix:
+    """Boxes have names such as inner-27-64-2 and apart-27-64-2: points, side and ranks."""
+    if name in BUILDERS:
+        return BUILDERS[name]()
+
+    kind, points, side, ranks = name.split("-")
+    return boxes(int(side), int(ranks), int(points), joined=kind == "inner")
+
+
 def save_petsc(matrix: Matrix, path: Path) -> None:
     matrix.sort_indices()
     with open(path, "wb") as file:
@@ -136,7 +173,7 @@ def prepare(name: str, folder: Path) -> tuple[Path, float]:
     """Returns the matrix's file, made if need be, and the norm of the matrix times ones."""
     path, norm_path = folder / f"{name}.petsc", folder / f"{name}.norm"
     if not norm_path.exists():
-        matrix = BUILDERS[name]()
+        matrix = build(name)
         save_petsc(matrix, path)
         norm_path.write_text(str(np.linalg.norm(matrix @ np.ones(matrix.shape[0]))))
     return path, float(norm_path.read_text())
