@@ -7,6 +7,7 @@
 
 #include "backend/halo_hashes.h"
 #include "backend/row_output.h"
+#include "base/event_list.h"
 #include "layout/layout.h"
 #include "layout/off_diagonal.h"
 #include "options/options.h"
@@ -44,6 +45,15 @@ typedef struct {
   double *sums;
 } KernelCall;
 
+// An offer to a host's `multiply`, which it may ignore. Once its `poll` has returned false, it may
+// do some of the work of the `multiply_add` that follows, on rows that it has finished. Neither y
+// nor the sums may depend on how much it does.
+typedef struct {
+  const OffDiagonalMatrix *matrix; // NULL if there is no offer
+  const double *ghosts;
+  EventId event; // that the sweep is logged as, and from which that work is a detour
+} EarlyAdding;
+
 // One pass of the product, over the diagonal or the off-diagonal block.
 typedef struct {
   const double *x;
@@ -56,6 +66,7 @@ typedef struct {
   // returns false. That keeps messages moving.
   bool (*poll)(void *context);
   void *poll_context;
+  EarlyAdding early;
   HaloHashCall halo_hash; // with the off-diagonal block, if the back end `hashes_halo`
 } ProductCall;
 

@@ -13,6 +13,7 @@ static Work total;
 static EventLog *active; // NULL while nothing is logged
 static OpenEvent open_events[EVENT_COUNT];
 static OpenEvent open_whole;
+static double detour_started;
 static EventHooks hooks;
 static bool all_on_device;
 
@@ -94,4 +95,16 @@ void event_end(EventId id) {
   if (on_device) device_times_stamp(&hooks, active, id, false);
   if (hooks.wait_for_device) hooks.wait_for_device();
   close_event(&open_events[id], &active->event[id], !on_device);
+}
+
+void event_begin_detour(void) {
+  if (active) detour_started = clock_seconds();
+}
+
+void event_end_detour(EventId from, EventId to) {
+  if (!active) return;
+
+  const double seconds = clock_seconds() - detour_started;
+  active->event[from].seconds -= seconds;
+  active->event[to].seconds += seconds;
 }

@@ -24,3 +24,7 @@ void event_begin(EventId id);
 // Like event_begin, for the second part of an occurrence that was counted already.
 void event_resume(EventId id);
 void event_end(EventId id);
+
+// Around work that is done inside the open event `from`, but belongs to `to`, which gets its time.
+void event_begin_detour(void);
+void event_end_detour(EventId from, EventId to);

@@ -106,10 +106,12 @@ double off_diagonal_bytes(const OffDiagonal *off_diagonal) {
   // csr_bytes counts one value for each block.
   const double more_values = off_diagonal->block_size * off_diagonal->block_size - 1;
   return csr_bytes(&off_diagonal->entries) + csr_bytes(&off_diagonal->blocks) +
-         sizeof(double) * more_values * (double)csr_nonzeros(&off_diagonal->blocks);
+         sizeof(double) * more_values * (double)csr_nonzeros(&off_diagonal->blocks) +
+         chains_bytes(&off_diagonal->chains.total);
 }
 
 void off_diagonal_destroy(OffDiagonal *off_diagonal) {
   csr_destroy(&off_diagonal->entries);
   csr_destroy(&off_diagonal->blocks);
+  chains_destroy(&off_diagonal->chains);
 }

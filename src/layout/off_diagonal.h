@@ -2,7 +2,7 @@
 // stores only its nonempty rows.
 #pragma once
 
-#include "problem/csr.h"
+#include "layout/chains.h"
 
 // All of it is on the host.
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
   // and a column are then the first of a mesh node's, and a value is a whole block, by columns.
   Csr blocks;
   int block_size;
+  Chains chains; // beside a CPU's layouts of diagonals, the rows that form them are here instead
 } OffDiagonal;
 
 // Moves what it can from `entries` to `blocks`.

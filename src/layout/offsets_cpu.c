@@ -408,6 +408,7 @@ const LayoutKind cpu_offsets_layout = {
     .chunk_rows = CHUNK_ROWS,
     .least_bytes = 8,
     .starts_with_diagonal = true,
+    .with_chains = true,
 };
 
 const LayoutKind cpu_symmetric_layout = {
@@ -418,4 +419,5 @@ const LayoutKind cpu_symmetric_layout = {
     .half_stored = true,
     .least_bytes = 4,
     .starts_with_diagonal = true,
+    .with_chains = true,
 };

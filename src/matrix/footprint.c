@@ -34,6 +34,14 @@ Forecast forecast_of_survey(const Survey *survey, const SplitRows *split) {
                     .rest_bytes = survey->rest_bytes / nonzeros};
 }
 
+// A line across a face keeps the indices of three rows: its two ends, and the first of its chain.
+static double indices_saved_by_chains(const Partition *partition, int rank) {
+  enum { ENDS = 2 };
+  const Box box = partition_frame(partition, rank).box;
+  const double line = (double)(box.hi[AXIS_X] - box.lo[AXIS_X]);
+  return line - ENDS < CHAIN_STEP ? 0 : 1 - (ENDS + 1) / line;
+}
+
 Forecast forecast_layout(const MemoryModel *model, const Partition *partition, int rank) {
   const Options *options = model->options;
   if (options->f[0]) return (Forecast){.format = options->format, .array_bytes = CSR_ENTRY_BYTES};
@@ -50,17 +58,22 @@ Forecast forecast_layout(const MemoryModel *model, const Partition *partition, i
       .backend = model->machine->backend, .options = options, .sample_rows = SAMPLE_ROWS};
   const Survey survey = survey_choose(&sampler, &split);
   source->destroy(source);
-  return forecast_of_survey(&survey, &split);
+
+  Forecast forecast = forecast_of_survey(&survey, &split);
+  if (survey.kind && survey.kind->with_chains)
+    forecast.indices_saved = indices_saved_by_chains(partition, rank);
+  return forecast;
 }
 
 // What a rank holds, in bytes.
 typedef struct {
-  double vector;       // any one
-  double arrays;       // of the layout
-  double rest;         // the entries that it leaves over
-  double off_diagonal; // the whole of it
-  double coupled_rows; // their elements of one vector
-  double ghosts;       // their values
+  double vector;              // any one
+  double arrays;              // of the layout
+  double rest;                // the entries that it leaves over
+  double off_diagonal;        // the whole of it
+  double off_diagonal_as_csr; // as it is assembled
+  double coupled_rows;        // their elements of one vector
+  double ghosts;              // their values
 } Sizes;
 
 static Sizes sizes_of(const Forecast *forecast, const RankCounts *counts) {
@@ -68,10 +81,14 @@ static Sizes sizes_of(const Forecast *forecast, const RankCounts *counts) {
   const double diagonal_entries = (double)counts->nonzeros - off_diagonal_entries;
   const double coupled_rows = (double)min64(counts->rows, counts->ghosts);
 
+  const double as_csr = csr_listed_bytes(coupled_rows, off_diagonal_entries);
+  const double indices = as_csr - sizeof(double) * off_diagonal_entries;
+
   Sizes sizes = {.vector = sizeof(double) * (double)counts->rows,
                  .arrays = forecast->array_bytes * diagonal_entries,
                  .rest = forecast->rest_bytes * diagonal_entries,
-                 .off_diagonal = csr_listed_bytes(coupled_rows, off_diagonal_entries),
+                 .off_diagonal = as_csr - forecast->indices_saved * indices,
+                 .off_diagonal_as_csr = as_csr,
                  .coupled_rows = sizeof(double) * coupled_rows,
                  .ghosts = sizeof(double) * (double)counts->ghosts};
   if (!forecast->kind) sizes.arrays += sizeof(int64_t) * (double)counts->rows; // CSR's starts
@@ -130,9 +147,10 @@ static double device_bytes(const MemoryModel *model, const RankCounts *counts, c
 // The matrix on the host, at the end of its assembly.
 static double assembled_bytes(const MemoryModel *model, const Forecast *forecast,
                               const Sizes *sizes) {
-  double bytes = sizes->rest + sizes->off_diagonal;
+  double bytes = sizes->rest + sizes->off_diagonal_as_csr;
 
   // A remainder's upper triangle is held until its mirror images have been added.
+  // Adding them takes two counts of 8 bytes for each row.
   if (is_half_stored(forecast) && sizes->rest > 0) bytes += sizes->rest / 2 + 2 * sizes->vector;
   if (!model->machine->backend->on_device) bytes += sizes->arrays;
   return bytes;

@@ -18,6 +18,7 @@ typedef struct {
   Format format;
   const LayoutKind *kind; // NULL for a file whose rows have not been read; it is taken to be CSR
   double array_bytes, rest_bytes;
+  double indices_saved; // the share of the off-diagonal block's that its chains do without
 } Forecast;
 
 typedef struct {

@@ -32,6 +32,7 @@ static void create_off_diagonal(Operator *op, SplitRows *split, const Layout *di
                               .entries = split->off_diagonal};
   split->off_diagonal = (Csr){0};
   if (stores_blocks(diagonal)) off_diagonal_take_blocks(&off_diagonal, diagonal->facts.block_size);
+  if (diagonal->kind->with_chains) off_diagonal.chains = chains_take(&off_diagonal.entries);
 
   // The pass reads the ghosts, and reads and writes y in the coupled rows.
   op->off_diagonal_cost = cost_of(off_diagonal.nonzeros, off_diagonal_bytes(&off_diagonal),
@@ -63,6 +64,7 @@ static Survey choose_layout(const Operator *op, const Options *options, Plan *pl
 void operator_create(Operator *op, const Options *options, Plan *plan, RowSource *source) {
   *op = (Operator){.backend = plan->machine->backend,
                    .rows = source->rows,
+                   .tier = options->tier,
                    .overlap = plan->overlap,
                    .log_sync = options->log_sync};
 

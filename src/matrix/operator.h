@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   const Backend *backend;
   LocalIndex rows;
+  Tier tier;
   Overlap overlap;
   bool log_sync;
 

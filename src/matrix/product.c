@@ -56,16 +56,26 @@ static EventId diagonal_event(const Product *product) {
   return EVENT_MULT_DIAG;
 }
 
-// y = A_diagonal x. `exchanging` is the halo if its messages are under way.
-static void multiply_diagonal(const Operator *op, const Product *product, Halo *exchanging) {
-  InFlight in_flight = {.halo = exchanging, .reduction = product->pending};
+// Where the halo is while the diagonal block is multiplied.
+typedef enum { HALO_UNSENT, HALO_UNDER_WAY, HALO_ARRIVED } HaloState;
+
+// y = A_diagonal x
+static void multiply_diagonal(const Operator *op, const Product *product, HaloState halo) {
+  InFlight in_flight = {.halo = halo == HALO_UNDER_WAY ? op->halo : NULL,
+                        .reduction = product->pending};
+
+  const bool may_add_early = op->tier == TIER_TUNED && halo != HALO_UNSENT;
+  const EarlyAdding early = {.matrix = may_add_early ? op->off_diagonal : NULL,
+                             .ghosts = halo_ghosts(op->halo),
+                             .event = diagonal_event(product)};
   const ProductCall call = {.x = product->x,
                             .output = output_of(product),
                             .sums = product->sums,
                             .live = product->live,
                             .direction = product->direction,
                             .poll = keep_moving,
-                            .poll_context = &in_flight};
+                            .poll_context = &in_flight,
+                            .early = early};
 
   event_begin(diagonal_event(product));
   op->backend->multiply(op->diagonal_block, &call);
@@ -135,13 +145,13 @@ void operator_multiply(const Operator *op, const Product *requested) {
   switch (op->overlap) {
   case OVERLAP_SCATTER_FIRST: // best on a CPU
     pack_and_send_halo(op, &product);
-    multiply_diagonal(op, &product, op->halo);
+    multiply_diagonal(op, &product, HALO_UNDER_WAY);
     await_ghosts(op);
     break;
 
   case OVERLAP_MULT_FIRST: // a device multiplies while the host waits for the pack, and sends
     pack_halo(op, &product);
-    multiply_diagonal(op, &product, NULL);
+    multiply_diagonal(op, &product, HALO_UNSENT);
     send_halo(op);
     await_ghosts(op);
     break;
@@ -149,7 +159,7 @@ void operator_multiply(const Operator *op, const Product *requested) {
   case OVERLAP_OFF:
     pack_and_send_halo(op, &product);
     await_ghosts(op);
-    multiply_diagonal(op, &product, NULL);
+    multiply_diagonal(op, &product, HALO_ARRIVED);
     break;
   }
   add_off_diagonal(op, &product);
@@ -162,6 +172,6 @@ void operator_exchange_only(const Operator *op, const Product *product) {
 }
 
 void operator_compute_only(const Operator *op, const Product *product) {
-  multiply_diagonal(op, product, NULL);
+  multiply_diagonal(op, product, HALO_ARRIVED);
   add_off_diagonal(op, product);
 }

@@ -38,11 +38,14 @@ $(BUILD)/unit/%: validate/tests/unit/%.c $$(UNIT_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(LDFLAGS) -o $@ $< $(UNIT_OBJECTS) $(LIBRARIES) -lcmocka
 
-# The product's unit test, with the grouped kernel at a SIMD width that this processor may lack.
-$(BUILD)/lanes/%: validate/tests/unit/cpu_product.c src/backend/cpu/offsets_product.c $$(UNIT_OBJECTS)
+# lanes/4/NAME is the unit test NAME, with its kernels at a SIMD width that this processor may lack.
+KERNELS_OF_cpu_product = offsets_product
+KERNELS_OF_cpu_off_diagonal = chains_product chunk_sums
+$(BUILD)/lanes/%: validate/tests/unit/$$(*F).c $$(UNIT_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -DLANES=$* -Wno-psabi $(LDFLAGS) -o $@ \
-	  $(filter-out %/offsets_product.o,$^) $(LIBRARIES) -lcmocka
+	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -DLANES=$(*D) -Wno-psabi $(LDFLAGS) -o $@ \
+	  $(KERNELS_OF_$(*F):%=src/backend/cpu/%.c) \
+	  $(filter-out $(KERNELS_OF_$(*F):%=$(BUILD)/src/backend/cpu/%.o),$^) $(LIBRARIES) -lcmocka
 
 # Libraries that tests preload to stand between halocg and MPI.
 $(BUILD)/shims/%.so: validate/tests/support/shims/%.c

@@ -84,10 +84,19 @@ const LayoutKind *cpu_layout_for(Format format, Tier tier);
 DiagonalMatrix *cpu_diagonal_create(Layout *layout);
 void cpu_diagonal_destroy(DiagonalMatrix *matrix);
 void cpu_multiply(const DiagonalMatrix *matrix, const ProductCall *call);
+// Does for a chunk's plain A x, in y, what the output asks. It must ask for sums.
+void cpu_sum_chunk(const RowOutput *output, RowRange chunk, Sums *sums);
 
 OffDiagonalMatrix *cpu_off_diagonal_create(OffDiagonal *off_diagonal);
 void cpu_off_diagonal_destroy(OffDiagonalMatrix *matrix);
 void cpu_multiply_add(const OffDiagonalMatrix *matrix, const ProductCall *call);
+
+// For a sweep that takes up an EarlyAdding. The first gives the batch of coupled rows at which a
+// thread starts. The second deals with the batches from `next` on that lie before `end_row`, and
+// returns the first that does not.
+int cpu_first_batch_from(const OffDiagonalMatrix *matrix, LocalIndex row);
+int cpu_add_early(const OffDiagonalMatrix *matrix, const ProductCall *call, int next,
+                  LocalIndex end_row);
 
 // y += A x on a remainder's rows before `end_row`. Returns the stored row to go on from.
 LocalIndex cpu_csr_add_rest(const Csr *rest, LocalIndex first_stored, LocalIndex end_row,
@@ -99,5 +108,14 @@ void cpu_csr_add_rows(const Csr *csr, RowRange stored, const double *x, bool x_i
 // The same for an off-diagonal block's `blocks`.
 void cpu_blocks_add_rows(const OffDiagonal *off_diagonal, RowRange stored, const ProductCall *call,
                          Sums *sums);
+
+// The chains from a place on, up to the one with the number `end`.
+typedef struct {
+  ChainCounts first;
+  int64_t end;
+} ChainRange;
+
+// y += A x on their rows. Returns what they add to the output's sums.
+Sums cpu_chains_add_rows(const Chains *chains, ChainRange range, const ProductCall *call);
 
 extern const Backend cpu_backend;

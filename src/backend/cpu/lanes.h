@@ -1,4 +1,4 @@
-// A vector of doubles as wide as the processor's, and the two shuffles that the products need.
+// A vector of doubles as wide as the processor's, and the shuffles that the products need.
 #pragma once
 
 #include "backend/cpu/cpu.h"
@@ -44,4 +44,29 @@ SPECIALISED Lanes pairs_swapped(Lanes lanes) {
 #define SWAPPED(l) lanes[(l) ^ 1]
   return (Lanes){EACH_LANE(SWAPPED)};
 #undef SWAPPED
+}
+
+// From abcdefg at an address, aceg. Nothing beyond the last of those is read.
+SPECIALISED Lanes every_other_from(const double *address) {
+  const Lanes first = LANES_AT(address);
+  const Lanes last = LANES_AT(address + LANES - 1);
+#define EVEN(l) (2 * (l) < LANES ? first[2 * (l) % LANES] : last[(2 * (l) + 1) % LANES])
+  return (Lanes){EACH_LANE(EVEN)};
+#undef EVEN
+}
+
+// All ones in the lanes that are chosen. It is made of half lanes, since older processors can
+// compare nothing wider.
+typedef uint32_t LaneMask __attribute__((vector_size(sizeof(Lanes))));
+
+// Lane l is chosen if bit `first_bit + l` is set.
+SPECIALISED LaneMask lanes_of_bits(uint32_t bits, int first_bit) {
+#define BIT_TWICE(l) 1U << (first_bit + (l)), 1U << (first_bit + (l))
+  const LaneMask own_bit = {EACH_LANE(BIT_TWICE)};
+#undef BIT_TWICE
+  return (LaneMask)((own_bit & bits) != 0);
+}
+
+SPECIALISED Lanes select_lanes(LaneMask mask, Lanes chosen, Lanes others) {
+  return (Lanes)(((LaneMask)chosen & mask) | ((LaneMask)others & ~mask));
 }

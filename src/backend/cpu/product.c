@@ -3,17 +3,20 @@
 //
 //   1. updates CG's direction in the units of x that the chunk is the first to read;
 //   2. multiplies, with the layout's kernel and then by the entries left over;
-//   3. adds the chunk's rows to CG's sums;
-//   4. now and then polls the messages in flight.
+//   3. adds the chunk's rows to CG's sums, in chunk_sums.c;
+//   4. now and then polls the messages in flight;
+//   5. once those have arrived, adds the off-diagonal block in rows that it has passed.
 //
 // A thread writes only its own rows of y. With a half-stored layout it therefore rereads the
 // earlier chunks whose mirror images fall there. y is then the same for any number of threads.
 #include "backend/cpu/cpu.h"
 
+#include "base/events.h"
 #include "base/memory.h"
 #include "layout/blocks.h"
 #include "layout/slice_diagonals.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,7 +51,6 @@ typedef struct {
   int unit_count;
   LocalIndex *reread; // the first rows of the earlier chunks whose mirror images may fall here
   int reread_count;
-  double *hidden_y; // zeros, but see sum_chunk
 } Share;
 
 struct DiagonalMatrix {
@@ -145,7 +147,6 @@ DiagonalMatrix *cpu_diagonal_create(Layout *given) {
   for (int i = 0; i < matrix->share_count; i++) {
     Share *share = &matrix->shares[i];
     order_units(layout, share);
-    if (layout->coupled) share->hidden_y = ALLOCATE(double, layout->kind->chunk_rows);
     if (layout->kind->half_stored) list_rereads(layout, share);
   }
   return matrix;
@@ -157,7 +158,7 @@ void cpu_diagonal_destroy(DiagonalMatrix *matrix) {
 
   for (int i = 0; i < matrix->share_count; i++) {
     const Share *share = &matrix->shares[i];
-    RELEASE(share->units, share->reread, share->hidden_y);
+    RELEASE(share->units, share->reread);
   }
   RELEASE(matrix->shares, matrix->share_sums, matrix);
 }
@@ -219,47 +220,6 @@ static void multiply_chunk(const DiagonalMatrix *matrix, const ProductCall *call
   matrix->multiply(&chunk);
 }
 
-// ---- Step 3: the sums
-
-static inline void swap_values(double *restrict a, double *restrict b, int count) {
-  for (int i = 0; i < count; i++) {
-    const double was = a[i];
-    a[i] = b[i];
-    b[i] = was;
-  }
-}
-
-// Swaps the y of a chunk's coupled rows with `values`, and returns how many there are.
-static int swap_coupled(const RowSet *coupled, double *y, RowRange chunk, double *values) {
-  double *next = values;
-
-  for (LocalIndex first = chunk.first; first < chunk.end; first += SET_WORD_ROWS) {
-    RowSet left = coupled[first / SET_WORD_ROWS];
-    if (left == UINT32_MAX) { // all of them, as on a face of a grid
-      swap_values(y + first, next, SET_WORD_ROWS);
-      next += SET_WORD_ROWS;
-      continue;
-    }
-
-    while (left != 0) {
-      swap_values(y + first + __builtin_ctz(left), next, 1);
-      next++;
-      left &= left - 1; // clears the lowest bit
-    }
-  }
-  return (int)(next - values);
-}
-
-// The coupled rows are unfinished until the off-diagonal pass, which sums them itself. A test in
-// the kernel would stop its vectors, so their y is swapped with zeros while it runs.
-static void sum_chunk(const DiagonalMatrix *matrix, const ProductCall *call,
-                      const KernelCall *summing, RowRange chunk, double *hidden_y, Sums *sums) {
-  const RowSet *coupled = matrix->layout.coupled;
-  const int hidden = coupled ? swap_coupled(coupled, call->output.y, chunk, hidden_y) : 0;
-  cpu_kernel_range(summing, chunk.first, chunk.end, sums);
-  if (hidden > 0) swap_coupled(coupled, call->output.y, chunk, hidden_y);
-}
-
 // ---- Step 4: the polls
 
 typedef struct {
@@ -267,6 +227,7 @@ typedef struct {
   int count;
   int64_t first_gap; // in rows
   LocalIndex last_row;
+  atomic_bool *have_arrived; // the messages; every thread reads this
 } Polling;
 
 static void poll_if_due(Polling *polling, const ProductCall *call, LocalIndex row) {
@@ -274,13 +235,29 @@ static void poll_if_due(Polling *polling, const ProductCall *call, LocalIndex ro
   if (row - polling->last_row < gap) return;
 
   polling->wanted = call->poll(call->poll_context);
+  if (!polling->wanted) atomic_store(polling->have_arrived, true);
   polling->count++;
   polling->last_row = row;
 }
 
+// ---- Step 5: the off-diagonal block; see off_diagonal_product.c
+
+// Returns the first batch that lies beyond `end_row`.
+static int add_early(const ProductCall *call, int next_batch, LocalIndex end_row, bool is_caller) {
+  const EarlyAdding *early = &call->early;
+  ProductCall adding = {.x = early->ghosts, .output = call->output};
+  adding.output.add = true;
+
+  if (is_caller) event_begin_detour();
+  next_batch = cpu_add_early(early->matrix, &adding, next_batch, end_row);
+  if (is_caller) event_end_detour(early->event, EVENT_MULT_OFF_DIAG);
+  return next_batch;
+}
+
 // ---- The sweep
 
-static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const Share *share) {
+static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const Share *share,
+                  atomic_bool *have_arrived) {
   const Layout *layout = &matrix->layout;
   const RowRange owned = share->owned;
 
@@ -288,12 +265,20 @@ static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const S
   for (int i = 0; i < share->reread_count; i++)
     multiply_chunk(matrix, call, chunk_from(layout, share->reread[i]), owned);
 
-  // The first share falls to the calling thread, which alone may poll.
+  // The first share falls to the calling thread, which alone may poll and log.
+  const bool is_caller = share == &matrix->shares[0];
   const int64_t row_nonzeros = 1 + layout->facts.nonzeros / max64(layout->facts.rows, 1);
-  Polling polling = {.wanted = call->poll && share == &matrix->shares[0],
+  Polling polling = {.wanted = call->poll && is_caller,
                      .first_gap = FIRST_POLL_NONZEROS / row_nonzeros,
-                     .last_row = owned.first};
-  const KernelCall summing = sums_after_product(call, layout->facts.rows);
+                     .last_row = owned.first,
+                     .have_arrived = have_arrived};
+
+  const OffDiagonalMatrix *early = call->early.matrix;
+  int next_batch = early ? cpu_first_batch_from(early, owned.first) : 0;
+
+  // The coupled rows are unfinished until the off-diagonal block is added, which sums them.
+  RowOutput summed = call->output;
+  summed.unfinished = layout->coupled;
   Sums sums = {{0}};
 
   LocalIndex next_rest = csr_find_row(&layout->rest, owned.first);
@@ -302,13 +287,16 @@ static Sums sweep(const DiagonalMatrix *matrix, const ProductCall *call, const S
     ready = prepare_units(matrix, call, share, ready, chunk.end);
     multiply_chunk(matrix, call, chunk, owned);
     next_rest = cpu_csr_add_rest(&layout->rest, next_rest, chunk.end, call->x, call->output.y);
-    if (call->sums) sum_chunk(matrix, call, &summing, chunk, share->hidden_y, &sums);
+    if (call->sums) cpu_sum_chunk(&summed, chunk, &sums);
     if (polling.wanted) poll_if_due(&polling, call, chunk.end);
+    if (early && atomic_load(have_arrived))
+      next_batch = add_early(call, next_batch, chunk.end, is_caller);
   }
   return sums;
 }
 
-static void multiply_shares(const DiagonalMatrix *matrix, const ProductCall *call) {
+static void multiply_shares(const DiagonalMatrix *matrix, const ProductCall *call,
+                            atomic_bool *have_arrived) {
   const int count = matrix->share_count;
 
   if (call->direction && count > 1) {
@@ -317,10 +305,12 @@ static void multiply_shares(const DiagonalMatrix *matrix, const ProductCall *cal
   }
 
 #pragma omp for schedule(static, 1) nowait
-  for (int i = 0; i < count; i++) matrix->share_sums[i] = sweep(matrix, call, &matrix->shares[i]);
+  for (int i = 0; i < count; i++)
+    matrix->share_sums[i] = sweep(matrix, call, &matrix->shares[i], have_arrived);
 }
 
 void cpu_multiply(const DiagonalMatrix *matrix, const ProductCall *call) {
-  ON_THREADS_IF(matrix->share_count > 1, multiply_shares(matrix, call));
+  atomic_bool have_arrived = false;
+  ON_THREADS_IF(matrix->share_count > 1, multiply_shares(matrix, call, &have_arrived));
   cpu_set_totals(call->sums, output_sums(&call->output), matrix->share_sums, matrix->share_count);
 }

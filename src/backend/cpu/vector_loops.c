@@ -42,7 +42,7 @@ enum { LANES = 16 };
   }
 
 // The loop stands twice so that neither copy tests for a diagonal. No copy tests for unfinished
-// rows either: sum_chunk in product.c hides them instead.
+// rows either: the sweep, which has those, uses chunk_sums.c.
 #define RANGE_LOOP(id, body, event, sums, flops, doubles, reads_diagonal)                          \
   static void range_##id(const Operands *operands, int64_t first, int64_t end, Sums *totals) {     \
     Operands own = *operands;                                                                      \
@@ -105,14 +105,44 @@ void cpu_kernel(const KernelCall *call) {
   cpu_set_totals(call->sums, loops[call->id].sums, share_sums, share_count);
 }
 
+// Rows to send often follow each other, and are then packed this many at once.
+enum { PACK_STEP = 8 };
+
 // The halo leaves before the sweep has updated the direction, so its values are worked out here.
-static void pack_elements(const PackCall *call) {
+SPECIALISED double value_to_send(const double *x, const Operands *direction, int64_t row) {
+  return direction ? cg_next_direction(direction, row) : x[row];
+}
+
+static inline bool rows_adjoin(const LocalIndex *row) {
+  LocalIndex differences = 0;
+  for (int k = 0; k < PACK_STEP; k++) differences |= row[k] ^ (row[0] + k);
+  return differences == 0;
+}
+
+SPECIALISED void pack_rows(PackCall call, const Operands *direction) {
 #pragma omp for schedule(static) nowait
-  for (int64_t k = 0; k < call->count; k++) {
-    if (call->direction)
-      call->buffer[k] = cg_next_direction(&call->direction->operands, call->index[k]);
-    else
-      call->buffer[k] = call->x[call->index[k]];
+  for (int64_t first = 0; first < call.count; first += PACK_STEP) {
+    const LocalIndex *row = call.index + first;
+    double *buffer = call.buffer + first;
+    const int count = (int)min64(PACK_STEP, call.count - first);
+
+    if (count == PACK_STEP && rows_adjoin(row)) {
+      const int64_t first_row = row[0];
+#pragma omp simd
+      for (int k = 0; k < PACK_STEP; k++)
+        buffer[k] = value_to_send(call.x, direction, first_row + k);
+    } else {
+      for (int k = 0; k < count; k++) buffer[k] = value_to_send(call.x, direction, row[k]);
+    }
+  }
+}
+
+static void pack_elements(const PackCall *call) {
+  if (call->direction) {
+    const Operands direction = call->direction->operands;
+    pack_rows(*call, &direction);
+  } else {
+    pack_rows(*call, NULL);
   }
 }
 

@@ -117,6 +117,24 @@ def test_bytes_per_iteration_are_those_that_a_run_counts(options, backend):
     assert result("-dry_run")["plan"]["bytes_per_iteration"] == pytest.approx(counted, rel=within)
 
 
+@pytest.mark.parametrize(
+    ("options", "ranks"),
+    [
+        ("-n 40 -partition box", 8),
+        ("-stencil 7 -n 32", 4),
+        ("-stencil q2 -n 31", 2),
+    ],
+)
+def test_bytes_between_ranks_are_those_that_a_run_counts(options, ranks):
+    """As CSR, the off-diagonal block would add over 2% to each."""
+    options = f"{options} -matmult -its 1 -repeat 1 -roofline false"
+    done = run(options, ranks=ranks).result
+    counted = 1e9 * done["rates"]["gb_per_s"] * done["seconds"]["median"]
+
+    plan = run(options, f"-dry_run -ranks {ranks}").result["plan"]
+    assert plan["bytes_per_iteration"] == pytest.approx(counted, rel=0.01)
+
+
 @pytest.mark.parametrize(("gigabytes", "warns"), [(64, False), (288, True)])
 def test_a_fraction_that_the_row_limit_cuts_short_says_so(gigabytes, warns):
     options = f"-dry_run -stencil 7 -backend hip -rank_memory {gigabytes} -memory_fraction 0.8"

@@ -16,7 +16,8 @@ def test_unit(name, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("lanes", [2, 4, 8])
-def test_products_at_another_simd_width(lanes):
-    done = execute([build(target=f"lanes/{lanes}")])
+@pytest.mark.parametrize("name", ["cpu_product", "cpu_off_diagonal"])
+def test_products_at_another_simd_width(name, lanes):
+    done = execute([build(target=f"lanes/{lanes}/{name}")])
     assert done.returncode == 0, done.stdout + done.stderr
     assert "[  PASSED  ]" in done.stdout + done.stderr
