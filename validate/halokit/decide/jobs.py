@@ -92,7 +92,8 @@ class Job:
         standard = self.watch.standard
         if self.runs[0].mode == "probe":
             series = probe_series(roster, self.runs)
-            strict = standard.among(len(series))
+            # There are dozens, and noisy. Each run of each is a chance of a false step.
+            strict = standard.among(len(series) * len(self.runs))
             self.probes = [Trend(each, strict, notes=self.notes) for each in series]
             return
 

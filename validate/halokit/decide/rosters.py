@@ -93,6 +93,9 @@ def rosters_of_purpose(nights: Nights, kind: str) -> List[Roster]:
     for variant, words in zip(variants, names):
         own = [nights[place] for place in variant.places]
         name = name_of(purpose, own[0] if rosters else None)
+        namesakes = [other for other in rosters.values() if other.name.startswith(name)]
+        if namesakes:
+            name += f"-{len(namesakes) + 1}"
         roster = Roster(name, title_of(purpose, kind, words), own)
 
         if variant.predecessor:

@@ -110,15 +110,11 @@ def event_responsible(runs: Nights, change: Change) -> str:
 
 
 def step_of(runs: Nights, change: Change, notes: List[Note]) -> Step:
-    """`notes` are the job's, the oldest first. A loss gets the first that covers it."""
     first = runs[change.first]
     changed = changed_at(runs, change)
 
     is_new_version = any(line.startswith(OWN_VERSION) for line in changed)
     remarks = [PROGRAM_OR_MACHINE] if is_new_version and first.purpose.tier == "tuned" else []
-
-    covering = [note for note in notes if note.through >= first.date and not note.retired]
-    is_its_loss = change.size.centre < 0 and change.kind != LONE
     return Step(
         kind=change.kind,
         day=first.day,
@@ -128,5 +124,5 @@ def step_of(runs: Nights, change: Change, notes: List[Note]) -> Step:
         responsible=event_responsible(runs, change),
         changed=changed,
         remarks=remarks,
-        notes=covering[:1] if is_its_loss else [],
+        notes=notes,
     )

@@ -9,7 +9,7 @@ from typing import List, NamedTuple, Optional, Sequence
 from ..base.console import listed
 from ..results.notes import Note
 from ..stats import dips, placements
-from ..stats.changepoints import LEAST_RUNS, LONE_DEVIATIONS, Accepted, Change, Fit, Loss
+from ..stats.changepoints import LEAST_RUNS, LONE, LONE_DEVIATIONS, Accepted, Change, Fit, Loss
 from ..stats.noise import Standard
 from . import statuses
 from .nights import MICROSECONDS, Night, Nights, in_order
@@ -74,7 +74,7 @@ class Trend:
         self.collapse = self.latest_collapse()
         self.status = self.judged()
 
-        self.steps = [step_of(self.runs, change, self.notes) for change in self.changes]
+        self.steps = [step_of(self.runs, change, self.notes_on(change)) for change in self.changes]
         self.account = self.told()
 
     def converted(self, figure: float) -> float:
@@ -97,6 +97,18 @@ class Trend:
         note = self.notes[-1]
         covered = bisect.bisect([run.date for run in self.runs], note.through)
         return Accepted(covered - 1, self.converted(note.levels[self.name])) if covered else None
+
+    def notes_on(self, change: Change) -> List[Note]:
+        """The first note made after a loss, unless half of the loss had been won back by then."""
+        later = [note for note in self.notes if note.through >= self.runs[change.first].date]
+        if not self.fit or not later or change.kind == LONE or change.size.centre > 0:
+            return []
+
+        half_way = self.fit.speed_at(change.last) * math.exp(-change.size.centre / 2)
+        for place, run in enumerate(self.runs[change.last :], change.last):
+            if run.date <= later[0].through and self.fit.speed_at(place) > half_way:
+                return []
+        return later[:1]
 
     def level(self) -> float:
         """Today's value, as an operator would accept it."""

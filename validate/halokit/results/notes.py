@@ -4,6 +4,7 @@ Each has a file of its own, which is never written again. So two operators canno
 note, even where the file system has no locks.
 """
 
+import contextlib
 import datetime
 import json
 import os
@@ -103,7 +104,8 @@ def save(note: Note, results: Path) -> Path:
     if not folder.is_dir():
         folder.mkdir(exist_ok=True)
         # Whoever may add results may add notes, whatever the first operator's umask.
-        folder.chmod(results.stat().st_mode)
+        with contextlib.suppress(PermissionError):
+            folder.chmod(results.stat().st_mode)
 
     path = folder / f"{note.date.replace(':', '')}-{os.urandom(6).hex()}{SUFFIX}"
     members = {VERSION_KEY: VERSION, **note._asdict()}

@@ -209,13 +209,18 @@ def lone_runs(logs: Sequence[float], noise: float) -> List[int]:
         if abs(log - median) > LONE_DEVIATIONS * noise:
             lone.append(place)
 
-    # Two slow runs at the end bear each other out, even if they differ.
-    end = len(logs) - RUNS_TO_CONFIRM
-    if statistics.median(logs[end - 3 : end]) - max(logs[end:]) > LONE_DEVIATIONS * noise:
-        lone = [place for place in lone if place < end]
-
     # If more than a third seem lone, they are the noise itself.
     return [] if 3 * len(lone) > len(logs) else lone
+
+
+def with_end_evened(logs: List[float], noise: float) -> List[float]:
+    """Two slow runs at the end bear each other out, however unlike. Both count as the faster."""
+    end = len(logs) - RUNS_TO_CONFIRM
+    faster, slower = max(logs[end:]), min(logs[end:])
+    fall = min(logs[end - RUNS_TO_CONFIRM : end]) - faster
+    if min(fall, faster - slower) > LONE_DEVIATIONS * noise:
+        return logs[:end] + [faster] * RUNS_TO_CONFIRM
+    return logs
 
 
 class Fit:
@@ -248,9 +253,10 @@ class Fit:
     def cut(self) -> None:
         """Finds the stretches from the noise, and then the noise from them, unless it is known."""
         noise = max(self.noise, LEAST_NOISE)
-        self.lone = lone_runs(self.logs, noise)
+        logs = with_end_evened(self.logs, noise)
+        self.lone = lone_runs(logs, noise)
         lone = set(self.lone)
-        points = [(place, log) for place, log in enumerate(self.logs) if place not in lone]
+        points = [(place, log) for place, log in enumerate(logs) if place not in lone]
         self.stretches = partition(points, noise)
         if self.standard.noise is not None:
             return

@@ -106,6 +106,12 @@ def test_a_loss_at_one_of_many_changes_is_dated_and_the_changes_alone_are_none(s
     assert history.outcome()[0] == 0
 
 
+def test_forty_noisy_probes_raise_no_alarm():
+    assert [trials.month_of_probes(seed, trials.gaussian).outcome()[0] for seed in range(8)] == [
+        0
+    ] * 8
+
+
 def test_among_1000_hosts_those_that_fade_are_named_and_no_others():
     nights = trials.screens(0, trials.gaussian, 1000, range(0, 43, 7), fades_from=0)
     assert trials.named_in(nights) == trials.FADING

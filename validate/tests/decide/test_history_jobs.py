@@ -46,6 +46,8 @@ def statuses(runs, **options):
         ([1] * 6 + [0.8] * 2, 1),
         ([1] * 16 + [0.88, 0.8], 1),
         ([1] * 16 + [0.8, 0.88], 1),
+        ([1] * 6 + [0.9, 0.3], 1),
+        ([1] * 6 + [0.3, 0.9], 1),
         ([1] * 3 + [1.2] * 4 + [1] * 3, 0),
         ([1] * 3 + [1.2] * 5 + [1] * 3, 1),
     ],
@@ -196,6 +198,12 @@ def test_a_version_that_is_tried_beside_the_old_and_then_replaces_it_is_held_to_
 def test_a_variant_that_was_dropped_does_not_take_the_job_that_later_adopts_its_setting():
     main = nights([1] * 14 + [0.7] * 2, from_day(14, OFF))
     assert sorted(statuses(main + nights([0.7] * 4, always(OFF), first=1))) == ["loss", "retired"]
+
+
+def test_variants_that_began_alike_have_different_names():
+    changed = nights([0.6] * 9, lambda day: OFF | from_day(3, with_threads(2))(day), first=1)
+    jobs = history(nights([1] * 22) + changed + nights([0.5] * 3, always(OFF), first=19)).jobs
+    assert len({job.name for job in jobs}) == len(jobs) == 3
 
 
 def test_the_names_never_change():

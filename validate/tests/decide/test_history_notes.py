@@ -68,6 +68,12 @@ def test_todays_level_becomes_the_expected_one(before, after, status, since):
     assert (job.status, job.since) == (status, since)
 
 
+def test_a_note_is_not_shown_at_a_loss_that_was_mended_before_it():
+    runs = nights(LOST + LOST)
+    (job,) = history(runs, notes=accepted(runs)).jobs
+    assert [len(step.notes) for step in job.trend.steps] == [0, 0, 1]
+
+
 def test_a_probe_is_accepted_alone_or_with_its_job():
     runs = [probes(day, speed, speed) for day, speed in enumerate(LOST)]
     latency, _ = history(runs).probes()

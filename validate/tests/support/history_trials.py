@@ -11,11 +11,11 @@ import math
 from pathlib import Path
 from random import Random
 
-from histories import SOLVE, on_host, screen
+from histories import SOLVE, on_host, probes, screen
 from tool_harness import as_result, edited
 
 from halokit.decide.history import judge_nights  # isort: skip
-from halokit.decide.nights import nights_of  # isort: skip
+from halokit.decide.nights import Figure, nights_of  # isort: skip
 from halokit.stats.noise import Standard  # isort: skip
 
 FIRST_NIGHT = datetime.datetime(2030, 1, 1, 2)
@@ -45,7 +45,7 @@ def again(model, day, speed=1):
     night.date = night.when.isoformat() + "Z"
     night.day = night.when.date().isoformat()
     night.path = Path(f"{night.day}.json")
-    night.fom = model.fom * speed
+    night.fom = model.fom and model.fom * speed
     night.data = model.data | {"date": night.date, "fom": {"value": night.fom, "unit": "DoFs/sec"}}
     return night
 
@@ -95,6 +95,17 @@ def wandering_job(seed, noise, days, faster=1.15):
     for day, host in enumerate(random.choices("abcd", k=days)):
         speed = (faster if host == "c" else 1) * math.exp(0.01 * noise(random))
         nights.append(again(solve_with(host=host), day, speed))
+    return judge_nights(nights, Standard())
+
+
+def month_of_probes(seed, noise):
+    """Forty latencies, each with 5% noise."""
+    random = Random(seed)
+    (model,) = nights_of(as_result(probes(0)))
+    nights = [again(model, day) for day in range(30)]
+    for night in nights:
+        times = [math.exp(-0.05 * noise(random)) for _ in range(40)]
+        night.probes = {str(number): Figure(time, "us") for number, time in enumerate(times)}
     return judge_nights(nights, Standard())
 
 
