@@ -113,13 +113,14 @@ static void order_units(const Layout *layout, Share *share) {
 
 // Whether the whole chunk from `first` on has mirror images in `row` or beyond.
 static bool chunk_reaches(const Layout *layout, LocalIndex first, LocalIndex row) {
-  // Blocks leave a dense column over, which `readers` would have every thread reread them for.
-  if (layout->kind->format == FORMAT_SYMMETRIC_BLOCKS)
-    return blocks_reach(layout, first / layout->kind->chunk_rows, row);
-
+  bool is_read_there = false;
   for (LocalIndex unit = first; unit < first + layout->kind->chunk_rows; unit += UNIT_ROWS)
-    if (layout->readers[unit / UNIT_ROWS].last >= row) return true;
-  return false;
+    if (layout->readers[unit / UNIT_ROWS].last >= row) is_read_there = true;
+
+  // A constraint's row reads every chunk, but blocks leave its column to the remainder.
+  if (is_read_there && layout->kind->format == FORMAT_SYMMETRIC_BLOCKS)
+    return blocks_reach(layout, first / layout->kind->chunk_rows, row);
+  return is_read_there;
 }
 
 static void list_rereads(const Layout *layout, Share *share) {
