@@ -298,7 +298,7 @@ bool blocks_reach(const Layout *layout, LocalIndex chunk, LocalIndex column) {
 
 // A chunk has UNIT_ROWS rows of blocks, whatever their size, or more if some are short.
 #define COMMON_MEMBERS(size)                                                                       \
-  .lay_out = lay_out, .chunk_rows = (size)*UNIT_ROWS,                                              \
+  .lay_out = lay_out, .surveys_pattern = true, .chunk_rows = (size)*UNIT_ROWS,                     \
   .element_bytes = {[BLOCKS_MAIN_DIAGONAL] = sizeof(double),                                       \
                     [BLOCKS_OWN_TRIANGLE] = sizeof(double),                                        \
                     [BLOCKS_HEAD] = sizeof(BlockRowHead),                                          \

@@ -56,8 +56,9 @@ struct LayoutKind {
   // 0, never.
   double least_bytes;
   bool starts_with_diagonal; // array 0 is the main diagonal, so Jacobi need not read another
-  bool with_chains; // the off-diagonal block beside it keeps its chains as such; see chains.h
-  bool for_library; // a vendor's library multiplies by it, so nothing may be left over
+  bool with_chains;     // the off-diagonal block beside it keeps its chains as such; see chains.h
+  bool for_library;     // a vendor's library multiplies by it, so nothing may be left over
+  bool surveys_pattern; // its survey uses no value, so none is copied for it
 
   // If set, the kinds that take its place for block sizes 1 to LARGEST_BLOCK_SIZE.
   const LayoutKind *by_block_size;

@@ -41,7 +41,9 @@ typedef struct {
 
 static Tally tally_chunks(const LayoutKind *kind, const SplitRows *split, LocalIndex sampled,
                           LocalIndex chunks) {
-  const Reading reading = {.rows = kind->chunk_rows, .upper_only = kind->half_stored};
+  const Reading reading = {.rows = kind->chunk_rows,
+                           .upper_only = kind->half_stored,
+                           .pattern_only = kind->surveys_pattern};
   const int threads = thread_count();
   LayoutCounts *before = ALLOCATE(LayoutCounts, sampled + 1);
   int64_t nonzeros = 0;

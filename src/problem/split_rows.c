@@ -221,7 +221,8 @@ static int64_t append_any_row(const RowSource *source, Row row, LocalIndex lowes
 }
 
 // A quicker way for a row that has no foreign column, and so ascends.
-static void append_owned_row(const RowSource *source, Row row, LocalIndex lowest, Csr *csr) {
+static void append_owned_row(const RowSource *source, Row row, LocalIndex lowest, bool pattern_only,
+                             Csr *csr) {
   const int64_t end = csr->start[csr->stored_rows];
   const int64_t origin = row.origin - source->first_row;
 
@@ -235,7 +236,8 @@ static void append_owned_row(const RowSource *source, Row row, LocalIndex lowest
   const int64_t kept = row.length - first;
   LocalIndex *restrict column = csr->column + end;
   for (int64_t k = 0; k < kept; k++) column[k] = (LocalIndex)(origin + row.columns[first + k]);
-  memcpy(csr->value + end, row.values + first, sizeof *row.values * (size_t)kept);
+  if (!pattern_only)
+    memcpy(csr->value + end, row.values + first, sizeof *row.values * (size_t)kept);
 
   csr->stored_rows++;
   csr->start[csr->stored_rows] = end + kept;
@@ -272,7 +274,7 @@ void split_rows_read_chunk(const SplitRows *split, Reading reading, LocalIndex i
     if (may_be_coupled(split, i))
       owned = append_any_row(source, row, lowest, &chunk->rows);
     else
-      append_owned_row(source, row, lowest, &chunk->rows);
+      append_owned_row(source, row, lowest, reading.pattern_only, &chunk->rows);
 
     chunk->nonzeros += owned;
     if (owned < row.length && reading.fills_off_diagonal) add_off_diagonal_row(split, i, row, &at);

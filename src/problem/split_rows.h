@@ -74,6 +74,7 @@ typedef struct {
 typedef struct {
   LocalIndex rows; // the same in every reading into one Chunk; the last chunk has fewer
   bool upper_only;
+  bool pattern_only; // the values may then be anything
   bool fills_off_diagonal;
 } Reading;
 
