@@ -48,7 +48,7 @@ LocalIndex cpu_csr_add_rest(const Csr *rest, LocalIndex first_stored, LocalIndex
   const Csr csr = *rest;
   LocalIndex i = first_stored;
 
-  for (; i < csr.stored_rows && csr.row[i] < end_row; i++) {
+  while (i < csr.stored_rows && csr.row[i] < end_row) {
     // The sweep comes here for a few rows at a time, too few for the hardware to prefetch.
     const int64_t k = csr.start[i];
     __builtin_prefetch(csr.row + i + PREFETCH_ENTRIES);
@@ -56,11 +56,18 @@ LocalIndex cpu_csr_add_rest(const Csr *rest, LocalIndex first_stored, LocalIndex
     __builtin_prefetch(csr.column + k + PREFETCH_ENTRIES);
     __builtin_prefetch(csr.value + k + PREFETCH_ENTRIES);
 
-    // A constraint's column leaves a single entry in every row.
-    if (csr.start[i + 1] == k + 1)
-      y[csr.row[i]] += csr.value[k] * x[csr.column[k]];
-    else
+    // A constraint's column leaves a single entry in row after row. No stored row is empty.
+    enum { SINGLES = 8 };
+    const bool has_rows = i + SINGLES <= csr.stored_rows && csr.row[i + SINGLES - 1] < end_row;
+    if (has_rows && csr.start[i + SINGLES] == k + SINGLES) {
+      UNROLLED for (int s = 0; s < SINGLES; s++) {
+        y[csr.row[i + s]] += csr.value[k + s] * x[csr.column[k + s]];
+      }
+      i += SINGLES;
+    } else {
       y[csr.row[i]] += row_sum(&csr, i, x);
+      i++;
+    }
   }
   return i;
 }
