@@ -1,6 +1,6 @@
 # Builds halocg. docs/building.md explains the settings and targets.
 
-VERSION := 0.3.0
+VERSION := 0.4.0
 BUILD ?= build
 PREFIX ?= /usr/local
 

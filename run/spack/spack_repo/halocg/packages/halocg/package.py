@@ -21,10 +21,11 @@ class Halocg(MakefilePackage, CudaPackage, ROCmPackage):
 
     # There is no public address. Spack looks for the archive in the folder where it is run, and
     # `spack dev-build` needs none. An archive cannot hold its own checksum, so no version has one.
-    url = f"file://{os.getcwd()}/halocg-0.3.0.tar.gz"
+    url = f"file://{os.getcwd()}/halocg-0.4.0.tar.gz"
     manual_download = True
 
     license("BSD-3-Clause")
+    version("0.4.0")
     version("0.3.0")
     version("0.2.0")
 
