@@ -25,6 +25,7 @@ class Rules(NamedTuple):
     atol: float = SOLVE_STANDARD["ksp_atol"]  # the loosest, where there is no input
     nodes: int = 1  # at least
     fit_nodes: bool = True  # copies, and the links of a probe, were found healthy
+    may_be_short: bool = False  # too few samples or seconds then get only a note
 
 
 def rules_of(named: Optional[Input]) -> Rules:

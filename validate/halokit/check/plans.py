@@ -1,9 +1,9 @@
 """The rules on the plan behind a projection: its input, and that it understates no work."""
 
+from ..results.result import Result
 from . import answers, costs
 from .judgement import Judgement, Rules
 from .rules import judge_choices, judge_input, judge_node_count
-from ..results.result import Result
 
 FACES_OF_A_CUBE = 6
 # Of the least halo that equal shares of a grid could have. Shares are not quite equal.
@@ -48,18 +48,24 @@ def judge_halo(judgement: Judgement) -> None:
     )
 
 
-def judge_plan(result: Result, rules: Rules) -> Judgement:
+def judge_planned_input(judgement: Judgement) -> None:
     """Holds a projection's plan to the input, as the run would be held."""
+    named, work = judgement.rules.input, judgement.result.work()
+    if not named:
+        return
+
+    if named.fixed["mode"] != work:
+        judgement.reject(f"input {named.name} is no {work}")
+        return
+
+    as_a_dry_run = named._replace(fixed={**named.fixed, "mode": "dry_run"})
+    judgement.rules = judgement.rules._replace(input=as_a_dry_run)
+    judge_input(judgement)
+
+
+def judge_plan(result: Result, rules: Rules) -> Judgement:
     judgement = Judgement(result, rules)
-
-    named = rules.input
-    if named:
-        if named.fixed["mode"] != result.work():
-            judgement.reject(f"input {named.name} is no {result.work()}")
-        as_a_dry_run = named._replace(fixed={**named.fixed, "mode": "dry_run"})
-        judgement.rules = rules._replace(input=as_a_dry_run)
-
     judgement.apply(judge_choices)
     if not judgement.faults:
-        judgement.apply(judge_input, judge_node_count, judge_traffic, judge_halo)
+        judgement.apply(judge_planned_input, judge_node_count, judge_traffic, judge_halo)
     return judgement

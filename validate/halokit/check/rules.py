@@ -158,14 +158,19 @@ def judge_tier(judgement: Judgement) -> None:
 def judge_length(judgement: Judgement) -> None:
     rules = judgement.rules
     samples = len(judgement.need("seconds.samples"))
-    if samples < rules.samples:
-        judgement.reject(f"the run is too short: {counted(samples, 'sample')}, not {rules.samples}")
-
     seconds = judgement.result.timed_seconds()
+
+    shortfalls = []
+    if samples < rules.samples:
+        shortfalls.append(f"{counted(samples, 'sample')}, not {rules.samples}")
     if seconds < rules.seconds * (1 - ROUNDING):
-        judgement.reject(
-            f"the run is too short: its samples fill {seconds:.3g} s, not {rules.seconds:g} s"
-        )
+        shortfalls.append(f"its samples fill {seconds:.3g} s, not {rules.seconds:g} s")
+
+    for shortfall in shortfalls:
+        if rules.may_be_short:
+            judgement.notes.append(f"this run of a study is too short for a bid: {shortfall}")
+        else:
+            judgement.reject(f"the run is too short: {shortfall}")
 
 
 def judge_node_count(judgement: Judgement) -> None:

@@ -13,6 +13,7 @@ from ..decide.submission import RowName, Terms
 from ..results import inputs
 from ..results.files import folder_of
 from ..results.option_table import OPTIONS, value_of
+from ..results.result import Result
 from ..stats.noise import Standard
 
 # Wide enough for any unit, while sums and ratios stay finite.
@@ -99,6 +100,12 @@ def rules_from(arguments: argparse.Namespace, named: Optional[inputs.Input]) -> 
         node_spread=arguments.max_spread,
         nodes=arguments.min_nodes or of_input.nodes,
     )
+
+
+def may_be_short(run: Result, arguments: argparse.Namespace) -> bool:
+    """A study's runs are no bid, unless the command line demands something of them."""
+    demands = (arguments.input, arguments.min_samples, arguments.min_time, arguments.min_fom)
+    return bool(run.case) and not any(demands)
 
 
 def add_standard_options(parser: Parser) -> None:
@@ -204,9 +211,7 @@ def add_terms(parser: Parser) -> None:
     add_repeated(
         "--weight", weight, "NAME=W", "of an input, a tier or INPUT/TIER in the mean (default 1)"
     )
-    add_repeated(
-        "--input", str, "FILE", "your own input, for the runs started from a file of that name"
-    )
+    add_repeated("--input", str, "FILE", "your own input, for the runs of its name or its problem")
     add("--seed", type=seed, metavar="S", help="demand jobs with -coefficient_seed S too")
     add("--min-nodes", type=count, metavar="N", help="of a job (default: the input's, or 1)")
     add(

@@ -15,7 +15,7 @@ from ..check.judgement import Judgement, Rules
 from ..check.rules import hold_to_promise, judge
 from ..results import files, inputs
 from ..results.result import Result
-from .arguments import Parser, add_demands, count, rules_from
+from .arguments import Parser, add_demands, count, may_be_short, rules_from
 
 # Exit statuses. That of several results is the greatest.
 PASSED = 0
@@ -51,7 +51,7 @@ def rules_for(
     result: Result, demanded: Optional[inputs.Input], arguments: argparse.Namespace
 ) -> Rules:
     named = demanded if arguments.input else inputs.claimed_by(result)
-    return rules_from(arguments, named)
+    return rules_from(arguments, named)._replace(may_be_short=may_be_short(result, arguments))
 
 
 def show_copies_so_far(result: Result) -> None:

@@ -9,14 +9,14 @@ import itertools
 import os
 import sys
 from pathlib import Path
-from typing import Callable, Dict, Iterable, List
+from typing import Callable, Iterable, List
 
 from .. import ROOT, BadInput
 from ..base import outputs
 from ..base.console import counted, field
 from ..check.judgement import Judgement, Rules, rules_of
 from ..check.rules import hold_to_promise, judge
-from ..decide.bid_inputs import input_of, refuse_shared_labels
+from ..decide.bid_inputs import input_named_by, input_of, refuse_shared_labels
 from ..decide.submission import Terms
 from ..report import kinds
 from ..report.analysis import Analysis, Request, analysis_of
@@ -30,6 +30,7 @@ from .arguments import (
     add_demands,
     add_since_option,
     add_terms_options,
+    may_be_short,
     number_in,
     rules_from,
     terms_from,
@@ -98,26 +99,21 @@ def named_by_folder(runs: Iterable[Result], given: List[Path]) -> Runs:
 
 def rules_for(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Rules:
     """As check's. But among bids, score decides whom --input and --min-nodes hold."""
-    named = input_of(run, terms)
+    if kind == kinds.TENDER:
+        named = input_of(run, terms)
+        return rules_from(arguments, named)._replace(nodes=rules_of(named).nodes)
+
+    named = input_named_by(run, terms)
     if kind == kinds.ACCEPTANCE and terms.inputs and named not in terms.inputs:
         named = terms.inputs[0]
-
-    rules = rules_from(arguments, named)
-    return rules._replace(nodes=rules_of(named).nodes) if kind == kinds.TENDER else rules
+    return rules_from(arguments, named)._replace(may_be_short=may_be_short(run, arguments))
 
 
 def checker(
     kind: str, terms: Terms, arguments: argparse.Namespace
 ) -> Callable[[Result], Judgement]:
-    """It reads each input once, however many runs were started from it."""
-    rules: Dict[str, Rules] = {}
-
     def check(run: Result) -> Judgement:
-        options_file = run.get("config.options_file", "")
-        if options_file not in rules:
-            rules[options_file] = rules_for(run, kind, terms, arguments)
-
-        judgement = judge(run, rules[options_file])
+        judgement = judge(run, rules_for(run, kind, terms, arguments))
         hold_to_promise(judgement, arguments.min_fom)
         return judgement
 

@@ -1,10 +1,13 @@
 """Sorts the runs of bids by the input that they ran, and makes sure whose runs they are."""
 
 from pathlib import Path, PurePath
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
 from .. import BadInput
 from ..base.console import listed
+from ..check.judgement import Judgement, rules_of
+from ..check.plans import judge_planned_input
+from ..check.rules import judge_input
 from ..results import inputs
 from ..results.grouping import grouped
 from ..results.inputs import Input
@@ -17,16 +20,50 @@ def stem_of(run: Result) -> str:
     return PurePath(run.get("config.options_file", "")).stem
 
 
-def input_of(run: Result, terms: Terms) -> Optional[Input]:
-    """The buyer's own input of that name, or the one of halocg's that is required or claimed."""
-    for own in terms.inputs:
-        if own.name == stem_of(run):
-            return own
+def buyers_inputs(terms: Terms) -> List[Input]:
+    """Their own, and then those of halocg's that they require."""
+    required = [name for name, _ in terms.required if name in inputs.names()]
+    return [*terms.inputs, *map(inputs.shipped, required)]
 
-    is_required = any(name == stem_of(run) for name, _ in terms.required)
-    if is_required and stem_of(run) in inputs.names():
-        return inputs.load(stem_of(run))._replace(tier=None)
+
+def input_named_by(run: Result, terms: Terms) -> Optional[Input]:
+    """The buyer's input that has the name of its options file, or else the one that it claims."""
+    for named in buyers_inputs(terms):
+        if named.name == stem_of(run):
+            return named
     return inputs.claimed_by(run)
+
+
+def solves(run: Result, named: Input) -> bool:
+    """Whether the run has all the options that the input fixes."""
+    judgement = Judgement(run, rules_of(named))
+    if run.mode == "dry_run":
+        judgement.apply(judge_planned_input)
+    else:
+        judgement.apply(judge_input)
+    return not judgement.faults and named.tier in (None, run.get("config.tier"))
+
+
+def is_as_long(run: Result, named: Input) -> bool:
+    samples, seconds = run.get("config.repeat", 0), run.get("config.min_time", 0)
+    return bool(samples >= named.samples and seconds >= named.seconds)
+
+
+def input_of(run: Result, terms: Terms) -> Optional[Input]:
+    """By the name of its options file or, if that is the vendor's own, by the options in force."""
+    named = input_named_by(run, terms)
+    if named or any(name == stem_of(run) for name, _ in terms.required):
+        return named
+
+    found = [own for own in buyers_inputs(terms) if solves(run, own)]
+    if not found:
+        # The buyer did not ask for these, so they may not demand more than the run set out to do.
+        shipped = [own for own in map(inputs.shipped, inputs.names()) if own.nodes <= run.nodes()]
+        found = [own for own in shipped if is_as_long(run, own) and solves(run, own)]
+
+    # `medium` and `strong` share a problem. A run is of the hardest such input that it keeps.
+    kept = [own for own in found if own.nodes <= run.nodes() and is_as_long(run, own)]
+    return max(kept or found, key=lambda own: (own.nodes, own.seconds), default=None)
 
 
 def common_input(runs: Runs, terms: Terms) -> Optional[Input]:
@@ -50,12 +87,17 @@ def twin_of(runs: Runs, groups: Dict[str, Runs]) -> Optional[str]:
 
 
 def by_input(runs: Runs, terms: Terms) -> Dict[str, Runs]:
-    """An options file that the buyer does not hold names its runs only if they are one problem."""
+    """An options file that is no input names its runs only if they are of one problem."""
+
+    def name_of(run: Result) -> str:
+        named = input_of(run, terms)
+        return named.name if named else stem_of(run)
+
     groups: Dict[str, Runs] = {}
-    for stem, of_stem in grouped(runs, stem_of).items():
-        problems = by_problem(of_stem)
-        if stem and (len(problems) == 1 or common_input(of_stem, terms)):
-            groups.setdefault(stem, []).extend(of_stem)
+    for name, of_name in grouped(runs, name_of).items():
+        problems = by_problem(of_name)
+        if name and (len(problems) == 1 or common_input(of_name, terms)):
+            groups.setdefault(name, []).extend(of_name)
         else:
             for problem, of_problem in problems.items():
                 groups.setdefault(problem, []).extend(of_problem)

@@ -91,7 +91,9 @@ def jobs_behind(row: Submission) -> Sequence[Submission]:
 
 def obstacle_to_ranking(own: List[Submission], weights: Weights, terms: Terms) -> str:
     obstacles = []
-    if any(row.faults for row in own):
+    if any(row.falls_short for row in own):
+        obstacles.append("slower than the bid")
+    elif any(row.faults for row in own):
         obstacles.append("breaks a rule")
     elif terms.seed is not None and any(row.unsettled() for row in own):
         obstacles.append("its seeded jobs are too noisy to judge")
@@ -169,14 +171,17 @@ def notes_on(rows: List[Submission], terms: Terms) -> List[str]:
 
 
 def judge_ownership(rows: List[Submission]) -> None:
-    """A job that repeats the measurements of an earlier system's job is a fault."""
-    originals: Dict[str, Result] = {}
-    for row in rows:
-        runs = [run for job in jobs_behind(row) for run in (*job.jobs, *job.seeded)]
-        for run in runs:
-            first = originals.setdefault(run.measurements(), run)
-            if first.system != run.system:
-                row.faults.append(f"{run.path} is a copy of {first.path}, of {first.system}")
+    """No file shows which of two equal jobs is the original, so both systems answer for it."""
+    claims = [
+        (row, run) for row in rows for job in jobs_behind(row) for run in job.jobs + job.seeded
+    ]
+    for same in grouped(claims, lambda claim: claim[1].measurements()).values():
+        for row, run in same:
+            twin = next((other for _, other in same if other.system != run.system), None)
+            if twin:
+                row.faults.append(
+                    f"{run.path} is a copy of {twin.path}, of {twin.system}, or its original"
+                )
 
 
 def judge_delivery(row: Submission, bid: Submission) -> None:
@@ -191,10 +196,14 @@ def judge_delivery(row: Submission, bid: Submission) -> None:
     if nodes > bid_nodes and not row.terms.offered_nodes:
         row.faults.append(f"its job takes {nodes} nodes, and the bid's {bid_nodes}; see --nodes")
 
+    if row.jobs[0].get("build.source_hash") != bid.example.get("build.source_hash"):
+        row.doubts.append(f"it was built from other sources than the bid of {bid.system}")
+
     foms = [sustained_fom(run.get("fom.value"), run.get("timeline")) for run in row.jobs]
     shortfall = 1 - row.copies * statistics.median(foms) / promised
     allowed = row.terms.standard.threshold
     if shortfall > allowed:
+        row.falls_short = True
         row.faults.append(
             f"it is {shortfall:.1%} below the bid of {bid.system}, and may be {allowed:.1%} below"
         )
@@ -224,7 +233,10 @@ def check_names(terms: Terms, systems: List[str], inputs: Inputs) -> None:
     required = [name for name, _ in terms.required]
     for own in terms.inputs:
         if own not in inputs.values() and own.name not in required:
-            raise BadInput(f"--input: no run was started from an options file named {own.name}")
+            raise BadInput(
+                f"--input: no run was started from an options file named {own.name}, "
+                "or solves its problem"
+            )
 
     for option, figures in (("--price", terms.prices), ("--nodes", terms.offered_nodes)):
         for system, _ in figures:
@@ -311,10 +323,9 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
     judge_projections(rows, groups, inputs, [run for run in results if run.mode == "probe"], terms)
     rows, notes = rows_of_tender(rows, terms)
 
-    rows.sort(key=lambda row: systems.index(row.system))
     judge_ownership(rows)
     order = list(groups)
-    rows.sort(key=lambda row: (order.index(row.input), row.tier))
+    rows.sort(key=lambda row: (order.index(row.input), row.tier, systems.index(row.system)))
 
     for system, nodes in dict(terms.offered_nodes).items():
         for row in rows:
@@ -322,7 +333,9 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
                 row.fill(nodes)
 
     # Each system meets every rival, so its risk of being put below an equal is shared among them.
-    standard = terms.standard.among(len(systems) - 1)
+    # One that breaks a rule is no rival, and must not change the others' places.
+    rivals = set(systems) - {row.system for row in rows if row.faults}
+    standard = terms.standard.among(len(rivals) - 1)
     reference = systems[0] if terms.reference is None else terms.reference
     bases = {row.row_name(): row for row in rows if row.system == reference}
     for row in rows:

@@ -4,6 +4,7 @@ Nothing of the vendor's is run: git applies the diff to a copy, and the copy is 
 """
 
 import codecs
+import fnmatch
 import functools
 import hashlib
 import os
@@ -11,7 +12,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import List, Optional, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..results.files import is_hidden
 
@@ -20,10 +21,19 @@ SUFFIXES = (".diff", ".patch")
 HASHED = ("Makefile", "src/**/*", "inputs/*.opts")
 PATCHED = ("Makefile", "src/*", "inputs/*.opts")
 HASH_DIGITS = 16
+FROZEN_LIST = "src/frozen.list"
 # The whole source is under a hundredth of this.
 MOST_DIFF_BYTES = 256 * 1024 * 1024
 
 Diffs = Tuple[Path, ...]
+
+
+class Patched(NamedTuple):
+    """What some diffs make of a release."""
+
+    diffs: Diffs
+    source_hash: str
+    frozen_edits: List[str]  # the frozen files that they change, add or delete
 
 
 def diffs_in(folder: Path) -> Diffs:
@@ -37,13 +47,31 @@ def hashed_files(tree: Path) -> List[str]:
     return sorted((path.relative_to(tree).as_posix() for path in paths), key=os.fsencode)
 
 
+def digests_of(tree: Path) -> Dict[str, str]:
+    """In the order of the files' names."""
+    files = hashed_files(tree)
+    return {name: hashlib.sha256((tree / name).read_bytes()).hexdigest() for name in files}
+
+
 def source_hash_of(tree: Path) -> str:
     """As `make source-hash` prints it: the digest of what sha256sum says of each file."""
-    listing = hashlib.sha256()
-    for name in hashed_files(tree):
-        digest = hashlib.sha256((tree / name).read_bytes()).hexdigest()
-        listing.update(os.fsencode(f"{digest}  {name}\n"))
-    return listing.hexdigest()[:HASH_DIGITS]
+    listing = "".join(f"{digest}  {name}\n" for name, digest in digests_of(tree).items())
+    return hashlib.sha256(os.fsencode(listing)).hexdigest()[:HASH_DIGITS]
+
+
+def frozen_edits(release: Path, tree: Path) -> List[str]:
+    """By the release's list, since a result's own frozen hash is only the vendor's word."""
+    lines = (release / FROZEN_LIST).read_text("utf-8").splitlines()
+    paths = [line for line in lines if line and line[0] not in "#!"]
+    frozen = [*paths, *(f"{path}/*" for path in paths)]
+    exceptions = [line[1:] for line in lines if line.startswith("!")]
+
+    def matches(name: str, patterns: List[str]) -> bool:
+        return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
+    differences = digests_of(release).items() ^ digests_of(tree).items()
+    edited = sorted({name for name, _ in differences})
+    return [name for name in edited if matches(name, frozen) and not matches(name, exceptions)]
 
 
 def applies(diff: Path, tree: Path) -> bool:
@@ -64,8 +92,8 @@ def applies(diff: Path, tree: Path) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
-def hash_after(diffs: Diffs, release: Path) -> Optional[str]:
-    """The hash of the release's sources with these diffs applied in turn, if they apply."""
+def patched(diffs: Diffs, release: Path) -> Optional[Patched]:
+    """The release's sources with these diffs applied in turn, if they apply."""
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder).resolve()
         for name in hashed_files(release):
@@ -77,12 +105,13 @@ def hash_after(diffs: Diffs, release: Path) -> Optional[str]:
         # What a link leads to is in no diff, and may be any file of the buyer's.
         if any(path.is_symlink() for path in tree.rglob("*")):
             return None
-        return source_hash_of(tree)
+        return Patched(diffs, source_hash_of(tree), frozen_edits(release, tree))
 
 
-def diffs_that_give(source_hash: str, diffs: Sequence[Path], release: Path) -> Diffs:
-    """One of the diffs, or all of them as a series, or else none."""
+def patched_to(source_hash: str, diffs: Sequence[Path], release: Path) -> Optional[Patched]:
+    """By one of the diffs, or by all of them as a series."""
     for tried in [*((diff,) for diff in diffs), tuple(diffs)]:
-        if hash_after(tried, release) == source_hash:
-            return tried
-    return ()
+        found = patched(tried, release)
+        if found and found.source_hash == source_hash:
+            return found
+    return None

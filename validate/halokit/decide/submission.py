@@ -15,7 +15,7 @@ from ..results.inputs import Input
 from ..results.result import Result, Runs, Setup
 from ..stats.noise import Standard
 from .circumstances import tuned_versions
-from .diffs import diffs_in, diffs_that_give
+from .diffs import diffs_in, patched_to
 from .ranking import JOBS, Level, level_between, level_of, margin_between
 from .release import Release, own_release
 from .seeded import SLOWER, UNSETTLED, Job, Seeding, seeding_of
@@ -123,6 +123,7 @@ class Submission:
         self.copies = 1  # of its job that fit in the nodes on offer
         self.ratio: Optional[float] = None  # of its throughput to the reference's
         self.margin = 0.0  # of the ratio's logarithm
+        self.falls_short = False  # of the bid that it delivers
 
         if self.projection:
             self.judge_projected(self.projection, runs)
@@ -227,8 +228,11 @@ class Submission:
         source_hash = run.get("build.source_hash", "missing")
         edited = f"it was built from other sources ({source_hash}) than the release's"
 
-        holders = Path(os.path.abspath(run.path)).parents
-        folders = [folder for folder in self.terms.folders if folder in holders]
+        # A delivery may use the diff that came with its bid.
+        folders = self.terms.folders
+        if not self.terms.is_delivery:
+            holders = Path(os.path.abspath(run.path)).parents
+            folders = [folder for folder in folders if folder in holders]
         diffs = [diff for folder in folders for diff in diffs_in(folder)]
         if not diffs:
             self.faults.append(f"{edited}, and its folder has no .diff or .patch file")
@@ -239,11 +243,20 @@ class Submission:
             self.doubts.append(f"{edited}; give --source to check that {handed_in} gives them")
             return
 
-        matching = diffs_that_give(source_hash, diffs, release.folder)
-        if matching:
-            self.doubts.append(f"{edited}; read {listed([diff.name for diff in matching])}")
+        found = patched_to(source_hash, diffs, release.folder)
+        if not found:
+            self.faults.append(
+                f"{edited}, and applying {handed_in} does not give them; "
+                "run 'diff -ruN RELEASE YOURS' in the folder that holds both"
+            )
+            return
+
+        names = listed([diff.name for diff in found.diffs])
+        # The buyer may have named other frozen files than the release's.
+        if found.frozen_edits and self.terms.frozen_hash in (None, release.frozen_hash):
+            self.faults.append(f"{names} edits frozen files: {listed(found.frozen_edits)}")
         else:
-            self.faults.append(f"{edited}, and applying {handed_in} does not give them")
+            self.doubts.append(f"{edited}; read {names}")
 
     def judge_seeded(self) -> None:
         """Seeded jobs have no repeated values to exploit, and must be as fast as the plain ones."""

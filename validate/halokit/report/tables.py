@@ -49,6 +49,12 @@ def whole_system_cell(row: Submission) -> str:
     return f"{counted(row.copies, 'job')}, {figure(row.throughput())}"
 
 
+def rules_cell(row: Submission) -> str:
+    if row.faults:
+        return "BROKEN"
+    return "unsettled" if row.terms.seed is not None and row.unsettled() else "kept"
+
+
 def submission_cells(row: Submission) -> Dict[str, str]:
     foms = foms_of(row.jobs)
     watts = [figure(row.median_of(Result.watts)), figure(row.median_of(Result.peak_watts))]
@@ -70,7 +76,7 @@ def submission_cells(row: Submission) -> Dict[str, str]:
         "Set-up": f"{set_up:.0f} its" if set_up else "",
         "Seeded": seeded_cell(row),
         "Warnings": str(len(row.doubts)) if row.doubts else "",
-        "Rules": "BROKEN" if row.faults else "kept",
+        "Rules": rules_cell(row),
     }
 
 

@@ -1,5 +1,6 @@
 """Reads a named input for what it demands of a run."""
 
+import functools
 import re
 from pathlib import Path, PurePath
 from typing import List, NamedTuple, Optional
@@ -30,6 +31,7 @@ class Input(NamedTuple):
     nodes: int = 1
 
 
+@functools.lru_cache(maxsize=None)
 def names() -> List[str]:
     """The inputs that are shipped with halocg."""
     return sorted(path.stem for path in FOLDER.glob("*.opts"))
@@ -99,6 +101,12 @@ def load(name_or_path: str) -> Input:
     )
 
 
+@functools.lru_cache(maxsize=None)
+def shipped(name: str) -> Input:
+    """One of halocg's own, for a run of either tier."""
+    return load(name)._replace(tier=None)
+
+
 def claimed_by(result: Result) -> Optional[Input]:
     """The shipped input that a run says it was started from, in whichever tier it chose."""
     path = PurePath(result.get("config.options_file", ""))
@@ -106,4 +114,4 @@ def claimed_by(result: Result) -> Optional[Input]:
         return None
     if path.suffix != ".opts" or path.stem not in names():
         return None
-    return load(path.stem)._replace(tier=None)
+    return shipped(path.stem)

@@ -139,10 +139,6 @@ def text_of(fresh: Job, path: Path) -> str:
     ]
     if job_script_nodes(fresh.how.launcher):
         comments.append("JOB_SCRIPT is your command that submits the site's script on those nodes.")
-    if fresh.rules.input:
-        comments.append(
-            "For a bid, whose results must name their input, give these on the command line."
-        )
 
     lines = [f"# {printable(comment)}" for comment in comments]
     return "\n".join([*lines, *lines_for(words), ""])

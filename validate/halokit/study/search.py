@@ -8,11 +8,12 @@ import math
 import random
 from typing import List, NamedTuple, Sequence
 
+from ..decide.ranking import JOBS
 from ..stats.noise import Standard
 from .standings import OPENING_RUNS, Standings, Trial, standings_of
 
 # As many as the run rules ask of a bid.
-FRESH_RUNS = 5
+FRESH_RUNS = JOBS
 # So few cases may take all their repeats, since half would leave too little to choose by.
 FEW_CASES = 3
 # A round spends at most this share of the runs that are left, so the field narrows as they go.

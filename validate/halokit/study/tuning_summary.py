@@ -6,8 +6,8 @@ from typing import List
 
 from ..base.console import counted, field, listed, say, say_table
 from ..decide.circumstances import suspects_in
+from ..decide.submission import warnings_in
 from ..results.grouping import grouped
-from ..results.result import Runs
 from ..stats.noise import percent
 from .best import launch_of, quoted_fom, resources_of
 from .jobs import is_refusal
@@ -60,13 +60,6 @@ def say_failures(outcome: Outcome) -> None:
         field("Note", "a case is tried again unless its folder has a failure.txt")
 
 
-def common_warnings(runs: Runs) -> List[str]:
-    """The first run's, if every run warns: the texts hold figures that differ between runs."""
-    if not all(run.get("warnings") for run in runs):
-        return []
-    return list(runs[0].get("warnings"))
-
-
 def summarize_tuning(outcome: Outcome, path: Path) -> None:
     """`path` is that of the winner's options file."""
     winner, fresh, standings = outcome.winner, outcome.fresh, outcome.standings
@@ -85,7 +78,7 @@ def summarize_tuning(outcome: Outcome, path: Path) -> None:
     field("Best", f"{best}: {resources_of(fresh)}")
     say_ties(best, cases, standings)
     field("FOM", quoted_fom(fresh.runs))
-    field("Warning", *common_warnings(fresh.runs))
+    field("Warning", *warnings_in(fresh.runs))
     field("Note", *suspects_in(fresh.runs))
 
     named = fresh.rules.input

@@ -9,13 +9,14 @@ from harness import ROOT, execute
 from made_up_bids import hand_in, scores
 from tool_harness import tool
 
-from halokit.decide.diffs import source_hash_of  # isort: skip
+from halokit.decide.diffs import frozen_edits, hashed_files, source_hash_of  # isort: skip
 from halokit.decide.release import own_release  # isort: skip
 
 
 def write_tree(folder, kernel, more=None):
     """Sources of the same form as halocg's, whose Makefile says what they are."""
     files = {"src/solver/cg.c": kernel, "inputs/tiny.opts": "-n 64\n", **(more or {})}
+    files["src/frozen.list"] = "# Frozen.\n\ninputs/*.opts\nsrc/bench\n!src/bench/open.*\n"
     release = own_release()
     files["Makefile"] = f"release:\n\t@echo {release.version} released {release.frozen_hash}\n"
     for name, text in files.items():
@@ -99,3 +100,37 @@ def test_another_version_number_is_no_way_out(trees):
     hand_in(bid, changes={"build.version": "9.9", "build.source_hash": "ab"})
     assert "it ran version 9.9, not the tender's" in judged(bid, release, status=1)
     assert "holds no sources" in tool("score", bid, "--source", bid, status=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("inputs/tiny.opts", 1), ("src/bench/new.c", 1), ("src/bench/open.c", 0)]
+)
+def test_a_diff_may_not_edit_frozen_files_whatever_hash_the_results_state(tmp_path, name, status):
+    release = write_tree(tmp_path / "a", "slow();\n")
+    port = write_tree(tmp_path / "b", "fast();\n", {name: "edited\n"})
+    bid = hand_in(tmp_path / "acme", changes={"build.source_hash": source_hash_of(port)})
+    (bid / "source.diff").write_text(diff_of(release, port))
+    printed = judged(bid, release, status)
+    assert (f"source.diff edits frozen files: {name}\n" in printed) == bool(status)
+
+
+def test_the_frozen_files_are_the_makefiles(tmp_path):
+    """Against an empty tree, every frozen file counts as deleted."""
+    for name in frozen_edits(ROOT, tmp_path):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    assert len(hashed_files(tmp_path)) < len(hashed_files(ROOT))
+    assert source_hash_of(tmp_path) == own_release().frozen_hash
+
+
+def test_a_delivery_uses_its_bids_diff_and_other_sources_are_pointed_out(trees, tmp_path):
+    release, port, bid = trees
+    (bid / "source.diff").write_text(diff_of(release, port))
+    terms = "--source", release, "--hold-to", "acme"
+
+    built = hand_in(tmp_path / "built", changes={"build.source_hash": source_hash_of(port)})
+    printed, _ = scores(tmp_path, bid, built, *terms)
+    assert "built fulfils the bid" in printed and "than the bid of" not in printed
+
+    hand_in(built, changes={"build.source_hash": "released"})
+    assert "other sources than the bid of acme" in scores(tmp_path, bid, built, *terms)[0]

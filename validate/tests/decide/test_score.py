@@ -139,7 +139,7 @@ def test_five_jobs_must_be_distinct_and_a_systems_own(tmp_path):
     assert scored(tmp_path, folder, status=1)[1][0]["jobs"] == "4"
     shutil.copytree(submit(folder, 1), tmp_path / "b")
     _, rows = scored(tmp_path, folder, tmp_path / "b", status=1)
-    assert [row["rules"] for row in rows] == ["kept", "broken"]
+    assert [row["rules"] for row in rows] == ["broken", "broken"]
     (folder / "cut.json").write_text("{")
     assert "cut.json" in tool("score", folder, status=2)
 
@@ -249,7 +249,7 @@ def test_a_label_in_a_rivals_folder_and_an_unused_input_are_refused(tmp_path):
         submit(tmp_path / name, speed, {"config.label": name})
         for name, speed in (("a", 1), ("b", 2))
     ]
-    (tmp_path / "own.opts").write_text("-n 16")
+    (tmp_path / "own.opts").write_text("-n 17")
     assert "no run was started" in tool(
         "score", *folders, "--input", tmp_path / "own.opts", status=2
     )

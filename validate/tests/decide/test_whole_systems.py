@@ -98,7 +98,9 @@ def test_a_delivery_may_be_5_percent_below_its_bid(tmp_path, speed, nodes, statu
     folders = submit(tmp_path / "bid", 1), submit(tmp_path / "built", speed * 1.000001)
     offered = options("--nodes", bid=100, built=nodes)
     printed = tool("score", *folders, "--hold-to", "bid", *offered, status=status)
-    assert ("built is not accepted" if status else "built fulfils the bid of bid") in printed
+    assert (
+        "built is not accepted: slower than the bid" if status else "built fulfils the bid of bid"
+    ) in printed
 
 
 def test_a_delivery_does_not_pass_by_default(tmp_path):
@@ -113,3 +115,11 @@ def test_a_delivery_does_not_pass_by_default(tmp_path):
     bid, promise = hand_in(tmp_path / "x/bid"), hand_in(tmp_path / "promise")
     add_projection(promise)
     assert "must be measured" in fault(promise)
+
+
+def test_a_bid_that_breaks_a_rule_changes_no_rivals_interval(tmp_path):
+    honest = hand_in(tmp_path / "acme"), hand_in(tmp_path / "bolt", 1.1)
+    cheat = hand_in(tmp_path / "crux", slowing=1.5)
+    _, alone = scores(tmp_path, *honest)
+    _, with_cheat = scores(tmp_path, *honest, cheat, status=1)
+    assert with_cheat["bolt"] == alone["bolt"]

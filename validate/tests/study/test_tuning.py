@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from emulation import emulated
-from harness import ROOT, build, execute, read_result, stand_ins
-from tool_harness import at_speed, edited, sample, tool
+from harness import ROOT, build, execute, read_result, run, stand_ins
+from tool_harness import at_speed, edited, sample, save, tool
 
 from halokit.study import jobs, survey, tuning  # isort: skip
 
@@ -80,6 +80,21 @@ def test_leaders_that_are_alike_are_called_tied(launches):
     printed = study()
     leaders = line("Best", printed) + line("Tied", printed)
     assert "off@2" in leaders and "mult_first@2" in leaders and "scatter_first" not in leaders
+
+
+def test_check_and_report_pass_the_short_runs_of_a_search_but_as_no_bid(tmp_path):
+    folder = tmp_path / "tune"
+    save(folder / "off@1/run-001.json", run("-n 6 -fixed_its 2 -repeat 1").result)
+    tool("check", folder, status=1)
+
+    (folder / "study.log").touch()
+    assert "too short for a bid: 1 sample, not 3" in tool("check", folder)
+    tool("report", folder, "--csv-only", "--csv", tmp_path / "runs.csv")
+    assert ",PASSED," in (tmp_path / "runs.csv").read_text()
+
+    for demand in (["--input", "none"], ["--min-samples", 3], ["--min-fom", 1]):
+        assert "the run is too short" in tool("check", folder, *demand, status=1)
+    assert "the run is too short" in tool("score", folder, status=1)
 
 
 def test_a_vast_interval_is_not_shown(launches):
@@ -191,7 +206,7 @@ def test_tune_through_a_job_script_gives_options_that_keep_the_rules(tmp_path):
     (tmp_path / "own.opts").write_text("-n 6\n-fixed_its 2\n")
 
     script = ROOT / "run/sites/slurm.sbatch"
-    fixed = "-options_file own.opts -backend cpu -partition box -overlap off".split()
+    fixed = ["-options_file", "own.opts", "-backend", "cpu", "-partition", "box", "-overlap", "off"]
     done = execute(
         ["bash", script, "study", "tune", "--repeats", "1", "--", *fixed], env, cwd=tmp_path
     )
@@ -206,6 +221,11 @@ def test_tune_through_a_job_script_gives_options_that_keep_the_rules(tmp_path):
     assert again.returncode == 0, again.stdout + again.stderr
     (result,) = (tmp_path / "again").glob("*.json")
     tool("check", "--input", tmp_path / "own.opts", result)
+    bid = tool(
+        "score", result, "--input", tmp_path / "own.opts", "--require", "own/tuned", status=1
+    )
+    assert line("Broken", bid) == "again, own, tuned: it has 1 job to count, not 5"
+
     config = read_result(result)["config"]
     assert line("Best", done.stdout).startswith(f"threads={config['threads']}@{config['ranks']}:")
 
