@@ -56,6 +56,11 @@ static bool last_is_like_others(const Row *rows, int count, int size) {
   return UNLIKE_ONE_IN * unshared < of_others + of_last;
 }
 
+// A support leaves a row with no more than its diagonal. A multiplier's single entry lies elsewhere.
+static bool is_fixed(Row row, GlobalIndex number) {
+  return row.length == 0 || (row.length == 1 && row.columns[0] == number);
+}
+
 typedef struct {
   LocalIndex end;
 
@@ -67,8 +72,7 @@ typedef struct {
   RowScratch scratch[LARGEST_BLOCK_SIZE];
 } Block;
 
-// A row with one entry, as a support leaves it, fits any block. So a mesh stays in step, whichever
-// of its unknowns are fixed.
+// A fixed row fits any block. So a mesh stays in step, whichever of its unknowns are fixed.
 static void gather_block(const RowSource *source, LocalIndex first, int size, Block *block) {
   // A rank starts as if the one before had left off in step.
   const int most_rows = first == 0 ? size - (int)(source->first_row % size) : size;
@@ -82,7 +86,7 @@ static void gather_block(const RowSource *source, LocalIndex first, int size, Bl
     const int count = block->distinct_count;
     Row row = source->row(source, block->end, &block->scratch[count]);
     row.length = min64(row.length, JUDGED_ENTRIES);
-    if (row.length <= 1) continue;
+    if (is_fixed(row, source->first_row + block->end)) continue;
 
     if (count == 0 || !have_same_columns(distinct[count - 1], row)) {
       distinct[count] = row;
@@ -164,6 +168,15 @@ void mesh_nodes_find(RowSource *source, GlobalIndex all_rows, int stated_size) {
       block.end = first + size;
     else
       gather_block(source, first, size, &block);
+  }
+}
+
+void mesh_nodes_single_out_fixed_rows(RowSource *source) {
+  RowScratch scratch;
+  for (LocalIndex i = 0; i < source->rows; i++) {
+    if (!is_fixed(source->row(source, i, &scratch), source->first_row + i)) continue;
+    source->opens_block[i] = true;
+    if (i + 1 < source->rows) source->opens_block[i + 1] = true;
   }
 }
 

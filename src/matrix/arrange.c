@@ -103,11 +103,16 @@ Arrangement arrange_rows(Plan *plan, StoredRows *rows) {
   if (mesh_nodes_are_regular(&rows->source, all_rows)) {
     plan->regular_block_size = rows->source.block_size;
     plan->partition.block_size = rows->source.block_size;
+  } else if (plan_reorders(plan)) {
+    mesh_nodes_single_out_fixed_rows(&rows->source);
   }
 
   const Arrangement arranged =
       plan_reorders(plan) ? in_new_order(plan, rows) : in_file_order(&plan->partition, rows);
   if (arranged.moved) mesh_nodes_find(&arranged.rows->source, all_rows, stated_size);
   plan->block_size = arranged.rows->source.block_size;
+
+  // Rows that lay apart have become mesh nodes, which stating a size would not have done.
+  if (plan->block_size != plan->regular_block_size) plan->regular_block_size = 0;
   return arranged;
 }

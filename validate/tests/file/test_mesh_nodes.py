@@ -133,7 +133,7 @@ def test_ordering_brings_a_mesh_nodes_rows_together(kind, tmp_path):
     make, size, most_bytes = APART[kind]
     done = solved(make(), tmp_path, "-permute rcm")
     assert_blocks(done, size, most_bytes)
-    assert done.result["config"]["matload_block_size"] == 1
+    assert done.result["config"]["matload_block_size"] is None
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
@@ -178,6 +178,35 @@ def test_triples_that_straddle_mesh_nodes_do_not_swell_the_halo(ordering, tmp_pa
     # No -matload_block_size would repeat this run.
     assert found.result["config"]["matload_block_size"] is None
     assert "-matload_block_size" not in found.out
+
+
+def with_multipliers():
+    """Each holds one unknown, and has that entry alone."""
+    holds = sp.identity(3 * NODES, format="csr")[3 * chosen(150, NODES)]
+    return sp.bmat([[solid(), holds.T], [holds, None]])
+
+
+def with_rows_zeroed():
+    """As MatZeroRows leaves a clamp, its columns intact, in a mesh that is also on rollers."""
+    clamped, on_rollers = np.split(chosen(450, NODES), [150])
+    free = np.ones((NODES, 3))
+    free[clamped] = 0
+    zeroed = sp.csr_matrix(sp.diags(free.ravel()) @ solid() + sp.diags(1 - free.ravel()))
+    zeroed.eliminate_zeros()
+    return without(zeroed, 3 * on_rollers)
+
+
+@pytest.mark.parametrize("make", [with_multipliers, with_rows_zeroed])
+def test_rows_with_one_entry_do_not_join_distant_mesh_nodes(make, tmp_path):
+    path = save(tmp_path, petsc_bytes(make()))
+    found, single = (
+        run("-f", path, QUICK, "-matmult -its 1 -permute rcm", options).result
+        for options in ("", "-matload_block_size 1")
+    )
+    assert found["layout"]["block_size"] == 3
+
+    distance = found["renumbering"]["mean_distance_after"]
+    assert distance < 1.2 * single["renumbering"]["mean_distance_after"]
 
 
 def test_dense_rows_are_set_aside_and_the_gain_is_told(tmp_path):
