@@ -20,9 +20,6 @@ enum { JUDGED_ENTRIES = 2048 };
 // Blocks of single entries take 12 bytes for each, and larger ones are quicker for their bytes.
 static const double MOST_BYTES_PER_NONZERO = 14;
 
-// So many blocks of a regular mesh may be out of step, where its rows differ by chance.
-static const double FEW_OUT_OF_STEP = 0.01;
-
 static const GlobalIndex NO_COLUMN = INT64_MAX;
 
 // ---- One block
@@ -56,7 +53,8 @@ static bool last_is_like_others(const Row *rows, int count, int size) {
   return UNLIKE_ONE_IN * unshared < of_others + of_last;
 }
 
-// A support leaves a row with no more than its diagonal. A multiplier's single entry lies elsewhere.
+// A support leaves a row with no more than its diagonal. A multiplier's single entry lies
+// elsewhere.
 static bool is_fixed(Row row, GlobalIndex number) {
   return row.length == 0 || (row.length == 1 && row.columns[0] == number);
 }
@@ -180,14 +178,13 @@ void mesh_nodes_single_out_fixed_rows(RowSource *source) {
   }
 }
 
-bool mesh_nodes_are_regular(const RowSource *source, GlobalIndex all_rows) {
+double mesh_nodes_out_of_step(const RowSource *source, GlobalIndex all_rows) {
   const int size = source->block_size;
-  if (size == 1) return true;
-  if (all_rows % size != 0) return false;
+  if (size == 1) return 0;
+  if (all_rows % size != 0) return 1;
 
   int64_t out_of_step = 0;
   for (LocalIndex i = 1; i < source->rows; i++)
     if (source->opens_block[i] && (source->first_row + i) % size != 0) out_of_step++;
-  return (double)comm_sum_counts(comm_team(), out_of_step) * size <=
-         FEW_OUT_OF_STEP * (double)all_rows;
+  return (double)comm_sum_counts(comm_team(), out_of_step) * size / (double)all_rows;
 }

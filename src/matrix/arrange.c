@@ -7,6 +7,11 @@
 #include "file/mesh_nodes.h"
 #include "file/move_rows.h"
 
+// Shares of the blocks that are out of step. A few are so even in a regular mesh, where rows differ
+// by chance. While most are in step, ranks are cut at multiples of the block size. Otherwise a rank
+// may end within a mesh node, which costs next to nothing.
+static const double REGULAR = 0.01, MOSTLY_IN_STEP = 0.3;
+
 static void admit_graph(const void *context, double vertices, double edges) {
   const Plan *plan = context;
 
@@ -98,14 +103,13 @@ Arrangement arrange_rows(Plan *plan, StoredRows *rows) {
   const GlobalIndex all_rows = plan->partition.rows;
   const int stated_size = (int)plan->options->matload_block_size;
 
-  // Where the mesh nodes are not regular, a rank may end within one, which costs next to nothing.
   mesh_nodes_find(&rows->source, all_rows, stated_size);
-  if (mesh_nodes_are_regular(&rows->source, all_rows)) {
+  const double out_of_step = mesh_nodes_out_of_step(&rows->source, all_rows);
+  if (out_of_step <= MOSTLY_IN_STEP) plan->partition.block_size = rows->source.block_size;
+  if (out_of_step <= REGULAR)
     plan->regular_block_size = rows->source.block_size;
-    plan->partition.block_size = rows->source.block_size;
-  } else if (plan_reorders(plan)) {
+  else if (plan_reorders(plan))
     mesh_nodes_single_out_fixed_rows(&rows->source);
-  }
 
   const Arrangement arranged =
       plan_reorders(plan) ? in_new_order(plan, rows) : in_file_order(&plan->partition, rows);

@@ -180,6 +180,15 @@ def test_triples_that_straddle_mesh_nodes_do_not_swell_the_halo(ordering, tmp_pa
     assert "-matload_block_size" not in found.out
 
 
+def test_ranks_are_cut_between_mesh_nodes_while_most_are_in_step(tmp_path):
+    """An even split would give the first rank 1499 rows, and the baseline other bits."""
+    matrix = without(solid(), [2, 122, 242])
+    found = solved(matrix, tmp_path, "-tier baseline", 2).result
+    stated = solved(matrix, tmp_path, "-tier baseline -matload_block_size 3", 2).result
+    assert found["balance"] == stated["balance"]
+    assert found["solve"]["residual_history"] == stated["solve"]["residual_history"]
+
+
 def with_multipliers():
     """Each holds one unknown, and has that entry alone."""
     holds = sp.identity(3 * NODES, format="csr")[3 * chosen(150, NODES)]
