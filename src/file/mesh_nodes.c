@@ -169,10 +169,12 @@ void mesh_nodes_find(RowSource *source, GlobalIndex all_rows, int stated_size) {
   }
 }
 
-void mesh_nodes_single_out_fixed_rows(RowSource *source) {
+void mesh_nodes_single_out_short_rows(RowSource *source) {
+  enum { SHORT_ROW = 2 }; // a diagonal, and one entry more
+
   RowScratch scratch;
   for (LocalIndex i = 0; i < source->rows; i++) {
-    if (!is_fixed(source->row(source, i, &scratch), source->first_row + i)) continue;
+    if (source->row(source, i, &scratch).length > SHORT_ROW) continue;
     source->opens_block[i] = true;
     if (i + 1 < source->rows) source->opens_block[i + 1] = true;
   }

@@ -11,10 +11,9 @@
 // With a `stated_size` other than 0, every so many rows are taken for a mesh node instead.
 void mesh_nodes_find(RowSource *source, GlobalIndex all_rows, int stated_size);
 
-// Makes a block of each row that has no more than its diagonal. Among mesh nodes of different
-// sizes, nothing tells whether such a row belongs to the one before it or the one after. If other
-// rows read its column, a wrong guess would join two places of the mesh in its graph.
-void mesh_nodes_single_out_fixed_rows(RowSource *source);
+// Makes a block of each row that is too short to show which mesh node it belongs to, as a support's
+// or a multiplier's is. A wrong guess would join two distant places in the mesh's graph.
+void mesh_nodes_single_out_short_rows(RowSource *source);
 
 // Collective over the team. About what share of the blocks found start where stating their size
 // would start none. It is 1 if that size does not divide the matrix.

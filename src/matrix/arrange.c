@@ -106,10 +106,8 @@ Arrangement arrange_rows(Plan *plan, StoredRows *rows) {
   mesh_nodes_find(&rows->source, all_rows, stated_size);
   const double out_of_step = mesh_nodes_out_of_step(&rows->source, all_rows);
   if (out_of_step <= MOSTLY_IN_STEP) plan->partition.block_size = rows->source.block_size;
-  if (out_of_step <= REGULAR)
-    plan->regular_block_size = rows->source.block_size;
-  else if (plan_reorders(plan))
-    mesh_nodes_single_out_fixed_rows(&rows->source);
+  if (out_of_step <= REGULAR) plan->regular_block_size = rows->source.block_size;
+  if (out_of_step > 0 && plan_reorders(plan)) mesh_nodes_single_out_short_rows(&rows->source);
 
   const Arrangement arranged =
       plan_reorders(plan) ? in_new_order(plan, rows) : in_file_order(&plan->partition, rows);

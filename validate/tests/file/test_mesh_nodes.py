@@ -195,6 +195,13 @@ def with_multipliers():
     return sp.bmat([[solid(), holds.T], [holds, None]])
 
 
+def with_multipliers_on_adjacent_rows():
+    """Each pair holds one mesh node's last unknown and the next one's first, and has a diagonal."""
+    firsts = 3 * (1 + chosen(75, NODES - 1))
+    holds = sp.identity(3 * NODES, format="csr")[np.sort([*firsts, *(firsts - 1)])]
+    return sp.bmat([[solid(), holds.T], [holds, -1e-8 * sp.identity(150)]])
+
+
 def with_rows_zeroed():
     """As MatZeroRows leaves a clamp, its columns intact, in a mesh that is also on rollers."""
     clamped, on_rollers = np.split(chosen(450, NODES), [150])
@@ -205,8 +212,10 @@ def with_rows_zeroed():
     return without(zeroed, 3 * on_rollers)
 
 
-@pytest.mark.parametrize("make", [with_multipliers, with_rows_zeroed])
-def test_rows_with_one_entry_do_not_join_distant_mesh_nodes(make, tmp_path):
+@pytest.mark.parametrize(
+    "make", [with_multipliers, with_multipliers_on_adjacent_rows, with_rows_zeroed]
+)
+def test_short_rows_do_not_join_distant_mesh_nodes(make, tmp_path):
     path = save(tmp_path, petsc_bytes(make()))
     found, single = (
         run("-f", path, QUICK, "-matmult -its 1 -permute rcm", options).result
