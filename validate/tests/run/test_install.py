@@ -84,7 +84,9 @@ def test_an_installation_works_without_its_source(unpacked, tmp_path):
     assert_job_script_finds_its_installation(share, work)
     assert_manual_fits_its_installation(share)
     assert_nightly_s_page_names_what_is_installed(share, there)
-    for_users = "README.md gpu-check jube launch nightly pin prometheus reframe sites spack studies study"
+    for_users = (
+        "README.md gpu-check jube launch nightly pin prometheus reframe sites spack studies study"
+    )
     assert sorted(path.name for path in (share / "run").iterdir()) == for_users.split()
     assert not (share / "validate/tests").exists()
     assert [path for path in prefix.rglob("*") if prefix not in path.resolve().parents] == []

@@ -1,5 +1,7 @@
 """Each cmocka program under unit/, built with AddressSanitizer and UBSan."""
 
+from pathlib import Path
+
 import pytest
 from harness import ROOT, build, execute, sanitized
 
@@ -14,8 +16,16 @@ def test_unit(name, tmp_path):
     assert "[  PASSED  ]" in done.stdout + done.stderr
 
 
+def other_widths():
+    """test_unit has this processor's own."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    if "avx512f" in flags:
+        return [2, 4]
+    return [2, 8] if "avx" in flags else [4, 8]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("lanes", [2, 4, 8])
+@pytest.mark.parametrize("lanes", other_widths())
 @pytest.mark.parametrize("name", ["cpu_product", "cpu_off_diagonal"])
 def test_products_at_another_simd_width(name, lanes):
     done = execute([build(target=f"lanes/{lanes}/{name}")])
