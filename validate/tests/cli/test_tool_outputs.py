@@ -62,7 +62,9 @@ def test_a_file_behind_a_link_is_whole_or_untouched(command):
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
-    assert "cannot write link" in tool_process(*command.split(), status=2, preexec_fn=fill_disk)
+    # Python would cut its cached bytecode short too, and spoil it for every later test.
+    full_disk = {"preexec_fn": fill_disk, "env": {"PYTHONDONTWRITEBYTECODE": "1"}}
+    assert "cannot write link" in tool_process(*command.split(), status=2, **full_disk)
     assert contents() == before
     tool(*command.split())
     assert Path("link").is_symlink() and Path("old").stat().st_mode & 0o777 == 0o640
