@@ -1,6 +1,7 @@
 """What the tools' command lines and printed output have in common."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -23,6 +24,8 @@ STOP_SIGNALS = [
 # A shell reports death by a signal as this plus the signal's number.
 SIGNAL_STATUS_BASE = 128
 BAD_INPUT_STATUS = 2
+# A large result is many small objects and no cycle, so Python's usual 700 only wastes time.
+OBJECTS_PER_COLLECTION = 200_000
 LONGEST_EXCERPT = 200  # letters of a text that a message quotes; the text may be a whole page
 
 # As in halocg's own output, so that the texts line up under each other.
@@ -120,6 +123,7 @@ def status_of(main: Callable[[], int]) -> int:
 
 def run(main: Callable[[], int]) -> None:
     """Runs a command as a process's whole work, and exits with its status."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup

@@ -10,6 +10,7 @@ import statistics
 from ..base.console import counted, listed
 from ..results import options
 from ..results.option_table import OPTIONS
+from ..results.schema import column_of
 from . import costs, rates, timings
 from .judgement import ROUNDING, Judgement
 
@@ -124,8 +125,7 @@ def of_placement(judgement: Judgement) -> None:
 
     if not result.get("config.per_node"):
         judgement.require_equal("config.ranks", len(placement), "the placement lists")
-    ranks = [place.get("rank") for place in placement]
-    if ranks != list(range(len(placement))):
+    if column_of(placement, "rank") != list(range(len(placement))):
         judgement.reject("the placement does not list each rank once, in order")
 
     threads = judgement.need("machine.placement.0.threads")

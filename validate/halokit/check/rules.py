@@ -4,7 +4,6 @@ The rules on how a run was made are here. answers.py judges what it computed, fl
 its nodes, and consistency.py whether its figures agree with each other.
 """
 
-import collections
 import statistics
 import weakref
 from typing import Any, MutableMapping, Optional
@@ -91,8 +90,8 @@ def judge_memory_filled(judgement: Judgement) -> None:
         )
         return
 
-    placement = judgement.need("machine.placement")
-    ranks_on = collections.Counter(place.get("host") for place in placement)
+    judgement.need("machine.placement")
+    ranks_on = judgement.result.ranks_on
     rank_bytes = GIGA * judgement.result.get("config.rank_memory", 0)
     if not rank_bytes:
         rank_bytes = judgement.need("machine.node_memory_bytes") / max(ranks_on.values())

@@ -2,10 +2,11 @@
 
 import json
 import os
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 from ..base.console import listed
 from ..results.result import Result, Runs
+from ..results.schema import Data
 
 # Options that only say where output goes, or that repeat another.
 UNREMARKABLE = {
@@ -28,8 +29,8 @@ def placement_in_words(placement: List[Dict[str, Any]]) -> str:
     return " ".join(places)
 
 
-def circumstances(run: Result) -> Dict[str, str]:
-    """Everything recorded about a run that could explain a change."""
+def circumstances(run: Result, copy: Optional[Data] = None) -> Dict[str, str]:
+    """Everything recorded about a run, or one of its copies, that could explain a change."""
     options = run.get("config")
     facts = {"-" + name: value for name, value in options.items() if name not in UNREMARKABLE}
     facts.update(run.get("build", {}))
@@ -42,6 +43,9 @@ def circumstances(run: Result) -> Dict[str, str]:
         facts[MODULE + name] = version or "loaded"
 
     placement = facts.pop("placement", [])
+    if copy:
+        placement = run.ranks_of(copy)
+        facts.update({key: copy[key] for key in ("processor", "device") if key in copy})
     facts["hosts"] = " ".join(run.hosts())
     facts["placement (node:cpus:device)"] = placement_in_words(placement)
     facts["iterations"] = run.get("solve.iterations")

@@ -56,6 +56,11 @@ def utc_now() -> datetime.datetime:
     return datetime.datetime.now(datetime.timezone.utc).replace(tzinfo=None)
 
 
+def date_of(time: datetime.datetime) -> str:
+    """As results have it."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def days_between(earlier: datetime.datetime, later: datetime.datetime) -> float:
     return (later - earlier) / datetime.timedelta(1)
 
@@ -177,10 +182,8 @@ class Night(Result):
         self.host_logs = array.array("d", map(math.log, slowest.values()))
 
     def keep_circumstances(self, run: Result, copies: Sequence[Data]) -> None:
-        facts = circumstances(run)
-        for key in ("processor", "device"):
-            if copies and key in copies[0]:
-                facts[key] = copies[0][key]
+        first_copy = min(copies, key=lambda copy: copy.get("first_rank", 0), default=None)
+        facts = circumstances(run, first_copy)
         self.facts = {sys.intern(key): sys.intern(value) for key, value in facts.items()}
 
         # The scheduler chooses which devices a job sees.

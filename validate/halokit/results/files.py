@@ -30,16 +30,19 @@ def object_with_unique_keys(pairs: List[Tuple[str, Any]]) -> Data:
     return members
 
 
-def parse(content: bytes) -> Data:
-    """Raises BadInput unless the content is a result whose keys have the right types."""
-    if len(content) > MAX_FILE_BYTES:
-        raise BadInput(f"larger than the limit of {MAX_FILE_BYTES} bytes")
+def decoded(content: bytes, most_bytes: int, if_not_json: str) -> Any:
+    if len(content) > most_bytes:
+        raise BadInput(f"larger than the limit of {most_bytes} bytes")
 
     try:
-        data = json.loads(content, object_pairs_hook=object_with_unique_keys)
+        return json.loads(content, object_pairs_hook=object_with_unique_keys)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"truncated, or not the JSON that halocg -json writes ({error})") from error
+        raise BadInput(f"{if_not_json} ({error})") from error
 
+
+def parse(content: bytes) -> Data:
+    """Raises BadInput unless the content is a result whose keys have the right types."""
+    data = decoded(content, MAX_FILE_BYTES, "truncated, or not the JSON that halocg -json writes")
     if not isinstance(data, dict) or "schema" not in data:
         raise BadInput("not a halocg result: it has no schema number")
     if data["schema"] != SCHEMA:

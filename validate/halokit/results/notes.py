@@ -13,7 +13,7 @@ from typing import Dict, Iterable, List, NamedTuple, Tuple
 
 from .. import BadInput
 from ..base.outputs import write_whole
-from .files import is_hidden, object_with_unique_keys
+from .files import decoded, is_hidden
 from .schema import ANY_KEY, POSITIVE, conform, keys
 
 VERSION_KEY = "halocg_note"
@@ -49,13 +49,7 @@ class Note(NamedTuple):
 
 
 def parse(content: bytes) -> Note:
-    if len(content) > MAX_FILE_BYTES:
-        raise BadInput(f"larger than the limit of {MAX_FILE_BYTES} bytes")
-    try:
-        data = json.loads(content, object_pairs_hook=object_with_unique_keys)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"the note is damaged ({error})") from error
-
+    data = decoded(content, MAX_FILE_BYTES, "the note is damaged")
     if not isinstance(data, dict) or VERSION_KEY not in data:
         raise BadInput(f"not a note: it has no {VERSION_KEY}")
     if data[VERSION_KEY] != VERSION:

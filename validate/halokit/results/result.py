@@ -1,15 +1,18 @@
 """One run's result, and the questions that the tools ask of it."""
 
+import collections
 import contextlib
 import datetime
+import itertools
 import math
+import operator
 import os
 from pathlib import Path, PurePath
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from ..base.console import listed
 from .option_table import METHOD, OPTIONS, PLATFORM, SOLVE_STANDARD, with_role
-from .schema import PROBE_LABELS, Data
+from .schema import PROBE_LABELS, Data, column_of
 from .upgrade import upgrade
 
 # This file marks a folder whose subfolders are the cases of a study.
@@ -33,11 +36,11 @@ class Result:
         self.system = str(self.get("config.label") or "").strip() or system
         self.mode: str = self.get("config.mode")
 
-        self.ranks_on: Dict[str, List[int]] = {}
+        placement = self.get("machine.placement", [])
+        self.ranks_on = collections.Counter(column_of(placement, "host", ""))  # how many
         self.places_of_copy: Dict[int, List[Data]] = {}  # by the copy's first rank
-        for rank, place in enumerate(self.get("machine.placement", [])):
-            self.places_of_copy.setdefault(place["copy"], []).append(place)
-            self.ranks_on.setdefault(place.get("host", ""), []).append(rank)
+        for copy, places in itertools.groupby(placement, operator.itemgetter("copy")):
+            self.places_of_copy.setdefault(copy, []).extend(places)
 
         folder = path.absolute().parent
         is_in_a_study = (folder.parent / STUDY_RECORD).is_file()

@@ -1,6 +1,8 @@
 """The types of the keys that the tools read in a result file. Any key may be absent or null."""
 
-from typing import Any, Dict, List
+import itertools
+import math
+from typing import Any, Dict, List, Sequence
 
 from .. import BadInput
 from .option_table import OPTIONS
@@ -23,6 +25,8 @@ SMALLEST = 1e-100
 LARGEST = 1e100
 # Just short of the largest double.
 LARGEST_FINITE = 1.7e308
+# So many rows of a table stay in the processor's cache while each column is judged.
+ITEMS_AT_ONCE = 500
 
 
 def keys(kind: Any, names: str) -> Dict[str, Any]:
@@ -139,6 +143,11 @@ SHAPE = {
 }
 
 
+def column_of(rows: Sequence[Data], key: str, default: Any = None) -> List[Any]:
+    """Each row's value. A placement has a row for every rank, and this is twice a loop's speed."""
+    return list(map(dict.get, rows, itertools.repeat(key), itertools.repeat(default)))
+
+
 def fits(value: Any, kind: Any) -> bool:
     if kind in (str, bool):
         return isinstance(value, kind)
@@ -173,29 +182,44 @@ def conform_object(members: Any, shape: Dict[str, Any], where: str) -> None:
         conform(members[key], inner, f"{where}.{key}" if where else key)
 
 
-def all_fit(values: List[Any], kind: Any) -> bool:
+def all_fit(values: Sequence[Any], shape: Any) -> bool:
     """The quick way through a long list. False leaves the values to be judged one by one."""
+    if not values:
+        return True
+
     types = set(map(type, values))
-    if kind in (str, bool):
-        return types <= {kind}
-    if kind in (int, UNBOUNDED) and types == {int}:
-        return fits(min(values), kind) and fits(max(values), kind)
-    return not values
+    if isinstance(shape, dict):
+        return types == {dict} and conform_table(values, shape)
+    if isinstance(shape, list):
+        return types == {list} and all_fit(list(itertools.chain(*values)), shape[0])
+    if shape in (str, bool):
+        return types == {shape}
+
+    # Between the ends there may hide a NaN, or beside a zero a number that is too small.
+    if types == {float} and not any(map(math.isnan, values)):
+        least = min(values)
+        return (least > 0 or shape == UNBOUNDED) and fits(least, shape) and fits(max(values), shape)
+    return types == {int} and fits(min(values), shape) and fits(max(values), shape)
 
 
-def conform_table(rows: List[Any], shape: Dict[str, Any]) -> bool:
-    """Whether the rows conform, judged a column at a time. A placement has one for every rank."""
-    if ANY_KEY in shape or set(map(type, rows)) != {dict}:
+def conform_table(rows: Sequence[Data], shape: Dict[str, Any]) -> bool:
+    """Whether rows with the same keys conform, judged a column at a time.
+
+    A placement has a row for every rank.
+    """
+    names = list(rows[0])
+    if ANY_KEY in shape or not all(map(names.__eq__, map(list, rows))):
         return False
 
-    for key, kind in shape.items():
-        values = [row[key] for row in rows if key in row]
-        if all_fit(values, kind):
+    cells = list(itertools.chain.from_iterable(map(dict.values, rows)))
+    for index, name in enumerate(names):
+        column = cells[index :: len(names)]
+        if name not in shape or all_fit(column, shape[name]):
             continue
-        if values.count(None) < len(rows):
+        if column.count(None) < len(rows):
             return False
         for row in rows:
-            del row[key]
+            del row[name]
     return True
 
 
@@ -203,15 +227,15 @@ def conform_list(items: Any, item_shape: Any, where: str) -> None:
     if not isinstance(items, list):
         raise BadInput(f"{where} is not a list")
 
-    if all_fit(items, item_shape):
-        return
-    if isinstance(item_shape, dict) and conform_table(items, item_shape):
-        return
+    for start in range(0, len(items), ITEMS_AT_ONCE):
+        batch = items[start : start + ITEMS_AT_ONCE]
+        if all_fit(batch, item_shape):
+            continue
 
-    for index, item in enumerate(items):
-        if item is None and item_shape == UNBOUNDED:
-            continue  # a solve may end in NaN, which is written as null
-        conform(item, item_shape, f"{where}[{index}]")
+        for index, item in enumerate(batch, start):
+            if item is None and item_shape == UNBOUNDED:
+                continue  # a solve may end in NaN, which is written as null
+            conform(item, item_shape, f"{where}[{index}]")
 
 
 def conform(value: Any, shape: Any = SHAPE, where: str = "") -> None:

@@ -10,7 +10,7 @@ import re
 from typing import Dict, List, NamedTuple, Set
 
 from .option_table import OPTIONS
-from .schema import Data
+from .schema import Data, column_of
 
 # Flags that an input demands. A release that lacked one behaved as its default does.
 LATER_FLAGS = ("mat_symmetric", "shared_memory")
@@ -76,7 +76,7 @@ def add_cause_of_incompleteness(data: Data) -> None:
 def add_copy_of_each_rank(data: Data) -> None:
     """Before a placement named its copy, a copy took the next ranks on its host."""
     placement = data.get("machine", {}).get("placement", [])
-    if all("copy" in place for place in placement):
+    if None not in column_of(placement, "copy"):
         return
 
     config = data["config"]

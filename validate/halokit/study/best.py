@@ -120,7 +120,7 @@ def launch_of(fresh: Job, path: Path) -> str:
     # A job script puts its own options after its input's, so the winner's must follow those.
     run = fresh.runs[0]
     own = [word for name in SET_BY_SITES for word in (f"-{name}", run.get(f"config.{name}"))]
-    environment = {**fresh.environment, "RANKS_PER_NODE": str(max(map(len, run.ranks_on.values())))}
+    environment = {**fresh.environment, "RANKS_PER_NODE": str(max(run.ranks_on.values()))}
     return typed(environment, ["JOB_SCRIPT", file, *own])
 
 
