@@ -8,10 +8,12 @@ from typing import Any, Callable, Optional, Sequence, Tuple
 
 from .. import BadInput
 from ..check.judgement import Rules, rules_of
+from ..decide.history import Expectations
 from ..decide.release import Release, release_in
 from ..decide.submission import RowName, Terms
 from ..results import inputs
 from ..results.files import folder_of
+from ..results.notes import Note
 from ..results.option_table import OPTIONS, value_of
 from ..results.result import Result
 from ..stats.noise import Standard
@@ -21,6 +23,7 @@ MOST_WEIGHT = 1e6
 LEAST_PRICE = 1e-9
 MOST_PRICE = 1e18
 MOST_NODES = 10**8
+MOST_DAYS = 1e5
 
 
 class Parser(argparse.ArgumentParser):
@@ -42,7 +45,11 @@ def number_in(low: float, high: float) -> Callable[[str], float]:
 
 
 def add_percent(
-    parser: Parser, name: str, limits: Tuple[float, float], default: Optional[float], meaning: str
+    parser: argparse.ArgumentParser,
+    name: str,
+    limits: Tuple[float, float],
+    default: Optional[float],
+    meaning: str,
 ) -> None:
     """An option that reads '5' or '5%' as 0.05."""
 
@@ -108,7 +115,7 @@ def may_be_short(run: Result, arguments: argparse.Namespace) -> bool:
     return bool(run.case) and not any(demands)
 
 
-def add_standard_options(parser: Parser) -> None:
+def add_standard_options(parser: argparse.ArgumentParser) -> None:
     """The options that say what counts as a change."""
     usual = Standard()
     add_percent(
@@ -145,10 +152,42 @@ def day(text: str) -> str:
         raise argparse.ArgumentTypeError(f"{text!r} is not a date as YYYY-MM-DD") from None
 
 
-def add_since_option(parser: Parser) -> None:
-    parser.add_argument(
-        "--since", type=day, metavar="DATE", help="accept all before this day (YYYY-MM-DD, UTC)"
+def pause(text: str) -> Tuple[str, float]:
+    label, _, days = text.rpartition("=")
+    if not label:
+        raise argparse.ArgumentTypeError(f"{text!r} is not LABEL=DAYS")
+    return label.strip(), number_in(1, MOST_DAYS)(days)
+
+
+def add_history_options(parser: argparse.ArgumentParser) -> None:
+    """The options of a verdict on nights. The report takes them too."""
+    add = parser.add_argument
+    add("--since", type=day, metavar="DATE", help="accept all before this day (YYYY-MM-DD, UTC)")
+    add(
+        "--max-age",
+        type=number_in(0, MOST_DAYS),
+        metavar="DAYS",
+        help="fail if a daily job's latest run is older",
     )
+    add(
+        "--pause",
+        type=pause,
+        action="append",
+        default=[],
+        metavar="LABEL=DAYS",
+        help="the most days between this label's runs (default: as of late); may be repeated",
+    )
+    add(
+        "--unreadable",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="tell of a file that the caller could not read, such as its own settings",
+    )
+
+
+def expectations_from(arguments: argparse.Namespace, notes: Sequence[Note]) -> Expectations:
+    return Expectations(arguments.since, arguments.max_age, arguments.pause, notes)
 
 
 def weight(text: str) -> Tuple[str, float]:

@@ -20,7 +20,16 @@ from ..decide.acceptance import note_for
 from ..decide.history import History, history_of
 from ..decide.jobs import Job
 from ..results import files, notes
-from .arguments import Parser, add_since_option, add_standard_options, number_in, standard_from
+from .arguments import (
+    Parser,
+    add_history_options,
+    add_standard_options,
+    expectations_from,
+    standard_from,
+)
+
+# Years leave hundreds of failed nights. The JSON lists them all.
+MOST_LEFT_OUT_SHOWN = 5
 
 
 def show_probes(job: Job) -> None:
@@ -79,7 +88,10 @@ def show_hosts(history: History) -> None:
 
 
 def show(history: History) -> None:
-    field("Left out", *history.left_out)
+    earlier = history.left_out[:-MOST_LEFT_OUT_SHOWN]
+    if earlier:
+        field("Left out", f"{counted(len(earlier), 'earlier run')}, which --json lists")
+    field("Left out", *history.left_out[-MOST_LEFT_OUT_SHOWN:])
     for job in history.jobs:
         show_job(job)
 
@@ -111,7 +123,6 @@ def parse_arguments() -> argparse.Namespace:
     parser = Parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="of results, subfolders included")
-    add("--max-age", type=number_in(0, 1e5), metavar="DAYS", help="fail if a daily job is older")
     add(
         "--accept",
         action="append",
@@ -120,7 +131,7 @@ def parse_arguments() -> argparse.Namespace:
         help="expect today's level of this job, probe or host from now on; may be repeated",
     )
     add("--reason", type=reason, metavar="TEXT", help="why, for the note that --accept keeps")
-    add_since_option(parser)
+    add_history_options(parser)
 
     add("--json", type=Path, metavar="FILE", help="also write all of it as JSON")
     add("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
@@ -137,12 +148,13 @@ def parse_arguments() -> argparse.Namespace:
 
 def judged(paths: List[Path], arguments: argparse.Namespace) -> History:
     kept, unreadable = notes.load_all([arguments.folder])
+    unreadable += arguments.unreadable
     if not paths:
         unreadable.append(f"{arguments.folder}: no .json files in this folder")
 
     runs = files.each_loaded(dict.fromkeys(paths, ""), unreadable)
-    standard = standard_from(arguments)
-    return history_of(runs, standard, arguments.since, arguments.max_age, kept, unreadable)
+    expected = expectations_from(arguments, kept)
+    return history_of(runs, standard_from(arguments), expected, unreadable)
 
 
 def user_name() -> str:

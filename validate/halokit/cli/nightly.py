@@ -5,19 +5,35 @@ could not do all its work; 3 too few runs to tell.
 """
 
 import argparse
+import contextlib
 import os
 import shlex
 import time
 from pathlib import Path
-from typing import List
+from typing import List, NoReturn
 
 from .. import BadInput
 from ..base.console import say
+from ..base.outputs import write_whole
 from ..nightly import launches
-from ..nightly.night import Night
+from ..nightly.night import Night, tell
 from ..nightly.plan import WEEKDAYS, Job, Plan, load
 from ..study.definition import listing
-from .arguments import Parser
+from ..study.study_file import text_of
+from .arguments import Parser, add_history_options, add_standard_options
+
+
+class HistoryOptions(argparse.ArgumentParser):
+    """Reads the file's `history` setting, which both the verdict and the page must accept."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(add_help=False, allow_abbrev=False)
+        self.path = path
+        add_history_options(self)
+        add_standard_options(self)
+
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{self.path}: in history, {message}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -69,13 +85,45 @@ def show_commands(plan: Plan) -> None:
         say(f"{job.name} ({when}): {' '.join(map(shlex.quote, command))}")
 
 
+def checked_plan(path: Path) -> Plan:
+    """Raises BadInput for options that would keep history from giving its verdict, too."""
+    plan = load(path)
+    HistoryOptions(path).parse_args(plan.history)
+    return plan
+
+
+def copy_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.last-good")
+
+
+def keep_copy(path: Path) -> None:
+    """A file with a mistake may no longer say where the verdict goes. This copy will."""
+    try:
+        write_whole(copy_of(path), text_of(path))
+    except BadInput as error:
+        tell("Note", f"a mistake in {path.name} might not reach the verdict: {error}")
+
+
+def publish(mistake: str, path: Path) -> None:
+    """Or the dashboard would keep yesterday's verdict."""
+    with contextlib.suppress(BadInput, OSError):
+        plan = checked_plan(copy_of(path))
+        Night(plan._replace(history=[*plan.history, f"--unreadable={mistake}"])).judge([])
+
+
 def main() -> int:
     arguments = parse_arguments()
 
     # The file's paths mean the same wherever cron starts the watch.
     path = arguments.file.absolute()
     os.chdir(path.parent)
-    plan = load(path)
+    try:
+        plan = checked_plan(path)
+    except (BadInput, OSError) as mistake:
+        if not arguments.dry_run:
+            publish(str(mistake), path)
+        raise
+
     due = jobs_due(plan, arguments)
     if arguments.dry_run:
         show_commands(plan)
@@ -86,6 +134,7 @@ def main() -> int:
         acceptance.append(f"--reason={arguments.reason}")
 
     night = Night(plan)
+    keep_copy(path)
     try:
         night.run(due)
     finally:  # even when a signal ends the night

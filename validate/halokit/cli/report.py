@@ -28,10 +28,10 @@ from ..results.result import Result, Runs
 from .arguments import (
     Parser,
     add_demands,
-    add_since_option,
+    add_history_options,
     add_terms_options,
+    expectations_from,
     may_be_short,
-    number_in,
     rules_from,
     terms_from,
 )
@@ -42,7 +42,7 @@ OWN_OPTIONS = {
     **dict.fromkeys(["reference", "require", "weight", "price", "nodes", "hold_to"], kinds.TENDER),
     **dict.fromkeys(["seed", "source", "frozen_hash"], kinds.TENDER),
     **dict.fromkeys(["min_fom", "max_spread"], kinds.ACCEPTANCE),
-    "max_age": kinds.NIGHTS,
+    **dict.fromkeys(["max_age", "pause"], kinds.NIGHTS),
 }
 
 
@@ -70,8 +70,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--by-folder", action="store_true", help="runs without a -label take their folder's name")
     add("--kind", choices=kinds.KINDS, help="what the page opens with (default: guessed)")
     add_demands(parser)
-    add("--max-age", type=number_in(0, 1e5), metavar="DAYS", help="as for history")
-    add_since_option(parser)
+    add_history_options(parser)
     add_terms_options(parser)
     return parser.parse_args()
 
@@ -155,6 +154,7 @@ def main() -> int:
     charts = not arguments.csv_only and find_matplotlib()
 
     accepted, unreadable = notes.load_all(arguments.results)
+    unreadable += arguments.unreadable
     rest = each_loaded(files, unreadable)
     first = kinds.enough_to_tell(rest)
     if not first:
@@ -171,9 +171,8 @@ def main() -> int:
     if arguments.csv_only:
         ledger = Ledger(map(check, runs))
     else:
-        request = Request(
-            kind, check, terms, arguments.min_fom, arguments.since, arguments.max_age, accepted
-        )
+        expected = expectations_from(arguments, accepted)
+        request = Request(kind, check, terms, arguments.min_fom, expected)
         analysis = analysis_of(runs, unreadable, request)
         if analysis.scores:
             refuse_shared_labels(by_folder_given(arguments.results, analysis.runs()))

@@ -9,7 +9,7 @@ from ..results.notes import Note
 from .history import History
 from .hosts import Host
 from .jobs import Job
-from .nights import utc_now
+from .nights import date_of, utc_now
 
 
 def find(history: History, given: str) -> Union[Job, Host]:
@@ -50,7 +50,7 @@ def note_for(history: History, given: str, reason: str, user: str) -> Note:
         kind=kind,
         name=subject.name,
         reason=reason,
-        date=utc_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
+        date=date_of(utc_now()),
         user=user,
         through=through,
         levels=levels,

@@ -2,7 +2,7 @@
 
 import calendar
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Iterable, List, Optional
 
 from ..base import junit
 from ..base.prometheus import Gauge, Labels
@@ -13,7 +13,7 @@ from . import statuses
 from .history import History
 from .hosts import Host
 from .jobs import Job
-from .nights import MICROSECONDS, utc_now
+from .nights import MICROSECONDS, date_of, utc_now
 from .steps import Step
 from .trends import Trend
 
@@ -23,12 +23,12 @@ MEGA = 1e6
 # JSON
 
 
-def note_as_json(note: Note) -> Data:
-    return dict(note._asdict())
+def notes_as_json(notes: Iterable[Note]) -> List[Data]:
+    return [dict(note._asdict()) for note in notes]
 
 
 def step_as_json(step: Step) -> Data:
-    return {**step._asdict(), "path": str(step.path), "notes": list(map(note_as_json, step.notes))}
+    return {**step._asdict(), "path": str(step.path), "notes": notes_as_json(step.notes)}
 
 
 def figures_as_json(trend: Optional[Trend]) -> Data:
@@ -55,7 +55,7 @@ def job_as_json(job: Job) -> Data:
         "date": job.latest.date if job.latest else None,
         "fom": job.latest.fom if job.latest else None,
         **figures_as_json(job.trend),
-        "notes": list(map(note_as_json, job.notes)),
+        "notes": notes_as_json(job.notes),
     }
 
 
@@ -70,7 +70,7 @@ def probe_as_json(probe: Trend) -> Data:
         "date": probe.runs[-1].date,
         "value": probe.values[-1],
         **figures_as_json(probe),
-        "notes": list(map(note_as_json, probe.notes)),
+        "notes": notes_as_json(probe.notes),
     }
 
 
@@ -82,7 +82,7 @@ def host_as_json(host: Host) -> Data:
         "since": host.since,
         "date": host.latest_date,
         "speed": host.speed,
-        "notes": list(map(note_as_json, host.notes)),
+        "notes": notes_as_json(host.notes),
     }
 
 
@@ -90,7 +90,7 @@ def as_json(history: History) -> Dict[str, Any]:
     status, verdict = history.outcome()
     return {
         VERDICT_KEY: JSON_VERSION,  # first, since the tools know the file by its opening
-        "date": utc_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "date": date_of(utc_now()),
         "status": status,
         "verdict": verdict,
         "jobs": list(map(job_as_json, history.jobs)),

@@ -1,6 +1,6 @@
 """The verdict on a folder of nights: its jobs, its hosts and its probes."""
 
-from typing import Iterable, List, Optional, Sequence, Tuple
+from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..results.grouping import grouped
 from ..results.notes import Note
@@ -12,6 +12,18 @@ from .jobs import Job, Watch
 from .nights import Nights, in_order, nights_of, why_no_night, without_copies
 from .rosters import rosters_of
 from .trends import Trend
+
+
+class Expectations(NamedTuple):
+    """What an operator says of the runs that are to be judged, and of those that are due."""
+
+    since: Optional[str] = None
+    max_age: Optional[float] = None  # of a daily job's latest run, in days
+    pauses: Sequence[Tuple[str, float]] = ()  # by label, the most days between two runs
+    notes: Sequence[Note] = ()
+
+
+NO_EXPECTATIONS = Expectations()
 
 
 class History:
@@ -60,13 +72,14 @@ class History:
         return statuses.NO_LOSS, "NO STANDING LOSS"
 
 
-def staleness(jobs: List[Job], max_age: Optional[float]) -> List[str]:
+def staleness(jobs: List[Job], watch: Watch) -> List[str]:
     """A line for each silent job, or if nothing at all has run of late, for each system."""
-    if max_age is None:
+    if watch.max_age is None:
         return []
 
     age = rhythm.age_of(night for job in jobs for night in job.nights)
-    if age is not None and age <= max_age:
+    shortest_pause = min(watch.pauses.values(), default=1)
+    if age is not None and age <= watch.max_age + shortest_pause - 1:
         return [f"the latest run of {job.name} {job.silence}" for job in jobs if job.silence]
 
     lines = []
@@ -81,7 +94,7 @@ def staleness(jobs: List[Job], max_age: Optional[float]) -> List[str]:
 
 
 def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
-    """The nights in order of date, and a line for each run whose figures cannot be used."""
+    """The nights, and a line for each run whose figures cannot be used, both in order of date."""
     nights: Nights = []
     left_out = []
     for run in runs:
@@ -90,22 +103,19 @@ def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
             nights += nights_of(run)
             obstacle = nights[-1].flaw
         if obstacle:
-            left_out.append(f"{run.path}: {obstacle}")
-    return without_copies(in_order(nights)), left_out
+            left_out.append((run.get("date", ""), f"{run.path}: {obstacle}"))
+    return without_copies(in_order(nights)), [line for _, line in sorted(left_out)]
 
 
 def judge_nights(
-    nights: Nights,
-    standard: Standard,
-    since: Optional[str] = None,
-    max_age: Optional[float] = None,
-    notes: Sequence[Note] = (),
+    nights: Nights, standard: Standard, expected: Expectations = NO_EXPECTATIONS
 ) -> History:
     """`nights` are in order of date."""
     history = History()
 
     # The jobs are told apart by all their nights, so that their names do not depend on `since`.
     rosters = rosters_of(nights)
+    since = expected.since
     if since:
         nights = [night for night in nights if night.day >= since]
         for roster in rosters:
@@ -116,14 +126,15 @@ def judge_nights(
     systems = grouped(nights, lambda night: night.system)
     watch = Watch(
         standard=standard,
-        max_age=max_age,
-        notes=notes,
+        max_age=expected.max_age,
+        pauses=dict(expected.pauses),
+        notes=expected.notes,
         latest=rhythm.latest_time(nights),
         latest_of_system={system: rhythm.latest_time(own) for system, own in systems.items()},
     )
     history.jobs = [Job(roster, watch) for roster in rosters if roster.nights]
     history.hosts = hosts_of(history.jobs, watch)
-    history.stale = staleness(history.jobs, max_age)
+    history.stale = staleness(history.jobs, watch)
     history.former_suspects = former_suspects(nights, history.hosts)
     return history
 
@@ -131,14 +142,12 @@ def judge_nights(
 def history_of(
     runs: Iterable[Result],
     standard: Standard,
-    since: Optional[str] = None,
-    max_age: Optional[float] = None,
-    notes: Sequence[Note] = (),
+    expected: Expectations = NO_EXPECTATIONS,
     unreadable: Iterable[str] = (),
 ) -> History:
     """No run is kept, so `runs` may read them one at a time, adding to `unreadable` as it goes."""
     nights, left_out = nights_in(runs)
-    history = judge_nights(nights, standard, since, max_age, notes)
+    history = judge_nights(nights, standard, expected)
     history.left_out = left_out
     history.unreadable = list(unreadable)
     return history

@@ -3,7 +3,7 @@
 import datetime
 import itertools
 import re
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..base.console import counted
 from ..results.grouping import grouped
@@ -18,6 +18,9 @@ from .trends import Series, Trend
 MOST_SUSPECTS_SHOWN = 3
 # A daily job that is this many days behind the others has stopped.
 LATE_DAYS = 2
+# An accident slows one figure of a run of probes. A bad night slows so many, or this share of them.
+LEAST_SLOW_PROBES = 3
+LEAST_SLOW_SHARE = 0.25
 
 
 class Watch(NamedTuple):
@@ -25,6 +28,7 @@ class Watch(NamedTuple):
 
     standard: Standard
     max_age: Optional[float]
+    pauses: Mapping[str, float]  # the longest that their schedules allow, in days, by label
     notes: Sequence[Note]
     latest: datetime.datetime  # run of any job
     latest_of_system: Dict[str, datetime.datetime]
@@ -62,6 +66,14 @@ def probe_series(roster: Roster, runs: Nights) -> List[Series]:
     return series
 
 
+def excuse_accidents(probes: List[Trend]) -> None:
+    """A figure that few others bear out waits for the next run."""
+    collapsed = [probe for probe in probes if probe.collapse]
+    if len(collapsed) < min(LEAST_SLOW_PROBES, LEAST_SLOW_SHARE * len(probes)):
+        for probe in collapsed:
+            probe.collapse = None
+
+
 class Job:
     def __init__(self, roster: Roster, watch: Watch) -> None:
         self.name = roster.name
@@ -95,6 +107,7 @@ class Job:
             # There are dozens, and noisy. Each run of each is a chance of a false step.
             strict = standard.among(len(series) * len(self.runs))
             self.probes = [Trend(each, strict, notes=self.notes) for each in series]
+            excuse_accidents(self.probes)
             return
 
         foms = [run.get("fom.value") for run in self.runs]
@@ -120,20 +133,20 @@ class Job:
         return is_brief and self.watch.latest_of_system[self.system] > self.nights[-1].when
 
     def was_given_up(self) -> bool:
+        """Where silence is an alarm, only an operator ends it."""
         watch = self.watch
-        if watch.max_age is None or self.is_one_off():
-            system_ran = watch.latest_of_system[self.system]
-            if rhythm.is_given_up(self.nights, system_ran, rhythm.RETIRED_AFTER_DAYS):
-                return True
+        if watch.max_age is not None and not self.is_one_off():
+            return False
 
-        days = rhythm.GIVEN_UP_AFTER_DAYS
-        if watch.max_age is not None:
-            days += int(self.days_allowed(watch.max_age))
-        return rhythm.is_given_up(self.nights, watch.latest, days)
+        system_ran = watch.latest_of_system[self.system]
+        if rhythm.is_given_up(self.nights, system_ran, rhythm.RETIRED_AFTER_DAYS):
+            return True
+        return rhythm.is_given_up(self.nights, watch.latest, rhythm.GIVEN_UP_AFTER_DAYS)
 
     def days_allowed(self, max_age: float) -> float:
         """A limit is meant for a daily job. One that pauses for longer has those days too."""
-        return max_age + rhythm.usual_pause(self.nights) - 1
+        pause = self.watch.pauses.get(self.system) or rhythm.usual_pause(self.nights)
+        return max_age + pause - 1
 
     def has_stopped(self) -> bool:
         """Whether it has missed its turn, while other jobs ran."""

@@ -8,7 +8,7 @@ from .nights import Night, days_between, utc_now
 # What has not run for so many days, or so many of its own pauses, while others have, was given up.
 RETIRED_AFTER_DAYS = 7
 RETIRED_AFTER_PAUSES = 3
-# The same where silence is an alarm, or where its whole system is silent and may only be down.
+# The same where its whole system is silent and may only be down.
 GIVEN_UP_AFTER_DAYS = 30
 # A job's rhythm is that of its latest pauses. One that has had none may be weekly.
 LATEST_PAUSES = 10

@@ -45,8 +45,10 @@ def name_of(purpose: Purpose, variant: Optional[Night]) -> str:
 
     identity = [list(purpose), sorted(variant.settings.items()) if variant else []]
     digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-    words = label[:LABEL_LETTERS].strip("-"), purpose.tier, kind, digest[:HASH_DIGITS]
-    return "-".join(filter(None, words))
+
+    words = label[:LABEL_LETTERS].split("-")
+    words += [word for word in (purpose.tier, kind) if word not in words]
+    return "-".join(filter(None, [*words, digest[:HASH_DIGITS]]))
 
 
 def kinds_of(purposes: List[Purpose]) -> Dict[Purpose, str]:

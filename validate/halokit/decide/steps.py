@@ -15,7 +15,7 @@ RESTLESS = " (changes in most runs)"
 # A change of one of these is a change of halocg itself.
 OWN_VERSION = ("version:", "source_hash:")
 PROGRAM_OR_MACHINE = (
-    "halocg itself changed, and with it the tuned tier; "
+    "the program itself changed, and with it the tuned tier; "
     "a job with -tier baseline will tell program from machine"
 )
 

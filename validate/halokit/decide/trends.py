@@ -17,8 +17,10 @@ from .steps import step_of
 
 # One slow run is no loss. But one with less than this share of the usual speed is an alarm at once.
 FAR_SLOWER = 0.75
-# A probe is over in a moment, so a passing disturbance weighs more.
+# A probe is over in a moment, so a passing disturbance weighs more, and one of its many figures
+# soon has a few bad runs by accident.
 FAR_SLOWER_PROBE = 0.5
+LEAST_EPISODES_PROBE = 5
 # The usual speed is the median of the runs before it: at least and at most so many.
 LEAST_USUAL_RUNS = 3
 MOST_USUAL_RUNS = 10
@@ -45,6 +47,7 @@ class Trend:
     ) -> None:
         self.name, self.title, self.unit, self.runs, self.values = series
         self.standard = standard
+        self.is_probe = self.runs[0].mode == "probe"
         self.failed = [run for run in failed if run.date > self.runs[0].date]
         self.nights = in_order([*self.runs, *self.failed])
         self.notes = [note for note in notes if self.name in note.levels]
@@ -72,7 +75,6 @@ class Trend:
 
         self.recurring = self.recurring_among([*slow, *self.failed])
         self.collapse = self.latest_collapse()
-        self.status = self.judged()
 
         self.steps = [step_of(self.runs, change, self.notes_on(change)) for change in self.changes]
         self.account = self.told()
@@ -125,7 +127,8 @@ class Trend:
         accepted_until = self.notes[-1].through if self.notes else ""
         bad = {run for run in bad_runs if run.date > accepted_until}
         places = [at for at, run in enumerate(self.nights) if run in bad]
-        return [self.nights[at] for at in dips.recurring(places, len(self.nights))]
+        episodes = LEAST_EPISODES_PROBE if self.is_probe else dips.LEAST_EPISODES
+        return [self.nights[at] for at in dips.recurring(places, len(self.nights), episodes)]
 
     def latest_collapse(self) -> Optional[float]:
         """The latest run's share of the usual speed, if it is far slower."""
@@ -142,7 +145,7 @@ class Trend:
         if self.fit:
             usual = min(usual, self.fit.first_speed * math.exp(self.fit.record()[0]))
 
-        far_slower = FAR_SLOWER_PROBE if self.runs[0].mode == "probe" else FAR_SLOWER
+        far_slower = FAR_SLOWER_PROBE if self.is_probe else FAR_SLOWER
         noise = self.fit.noise if self.fit else self.standard.noise or 0
         bar = min(far_slower, 1 - self.standard.threshold, math.exp(-LONE_DEVIATIONS * noise))
         return latest / usual if latest < bar * usual else None
@@ -159,7 +162,8 @@ class Trend:
 
     # The verdict
 
-    def judged(self) -> str:
+    @property
+    def status(self) -> str:
         if self.loss or self.recurring:
             return statuses.LOSS
         if self.collapse:
@@ -206,7 +210,7 @@ class Trend:
 
     def remarks(self) -> List[str]:
         remarks = []
-        if self.runs[0].mode != "probe":
+        if not self.is_probe:
             remarks += [f"in the latest run, a suspect: {line}" for line in self.runs[-1].suspects]
 
         by_size = sorted(self.host_offsets.items(), key=lambda item: -abs(item[1]))

@@ -15,7 +15,10 @@ from pathlib import Path
 from typing import List, Optional
 
 from .. import BadInput
+from ..base.console import printable
 from ..base.outputs import write_whole
+from ..check.judgement import ANY_CORRECT_RUN
+from ..check.rules import flaw_in, judge
 from ..results.files import load
 from ..results.result import Result
 from ..results.schema import SCHEMA, Data
@@ -50,14 +53,16 @@ class LaunchFolder:
         self.night["failure"] = f"the launch failed: {cause}"
         write_whole(self.path / FAILED_NIGHT, json.dumps(self.night, indent=1) + "\n")
 
-    def complaint(self) -> str:
-        """The line of the output that best says what went wrong, or else its last."""
+    def last_lines(self) -> List[str]:
         text = ""
         with contextlib.suppress(OSError), self.output.open("rb") as file:
             file.seek(max(self.output.stat().st_size - SEARCHED_BYTES, 0))
             text = file.read().decode("utf-8", "replace")
+        return [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
 
-        lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
+    def complaint(self) -> str:
+        """The line of the output that best says what went wrong, or else its last."""
+        lines = self.last_lines()
         for pattern in COMPLAINTS:
             for line in lines:
                 if re.search(pattern, line):
@@ -77,10 +82,30 @@ class LaunchFolder:
                 path.rename(f"{path}.unreadable")
         return sorted(results, key=lambda run: (run.get("date", ""), len(run.path.name)))
 
+    def objection_to(self, run: Result) -> Optional[str]:
+        """Why the job script's checker rejected its last result, unless the verdict sees that too.
+
+        The verdict follows suspects from run to run, and lets an operator accept them.
+        """
+        last_check = "\n".join(self.last_lines()).rpartition("\nResult: ")[2]
+        reasons = re.findall(r"^Reason: +(.*)", last_check, re.MULTILINE)
+        if not reasons or flaw_in(run):
+            return None
+
+        of_hosts = judge(run, ANY_CORRECT_RUN._replace(fit_nodes=True)).faults
+        own = [reason for reason in reasons if reason not in map(printable, of_hosts)]
+        return f"check rejected its result: {own[0]}" if own else None
+
     def close(self, ending: str) -> str:
         """Puts away a launch that has ended in this way, and returns its outcome in words."""
         cause = "; ".join(filter(None, [ending, self.complaint()]))[:LONGEST_CAUSE]
         results = self.readable_results()
+
+        objection = self.objection_to(results[-1]) if results and self.night else None
+        if objection:
+            for run in results:
+                run.path.rename(f"{run.path}.rejected")
+            cause, results = objection[:LONGEST_CAUSE], []
 
         # A full disk may refuse these words, but the failed night is on it already.
         is_recorded = bool(results)

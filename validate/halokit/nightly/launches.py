@@ -24,6 +24,8 @@ from .schedulers import Listing, Scheduler, scheduler_of
 # A queue may show a new job only after a moment, and a cancelled job needs one to end.
 GRACE_SECONDS = 60
 GRACE_STEP_SECONDS = 0.25
+# For the job script's checker. A watch is no bid, and its options may depart from its input.
+NO_DEMANDS = "--input none --rtol 1 --min-samples 1"
 OTHER_CLUSTER = re.compile(r"^Submitted batch job \d+ on cluster (\S+)", re.MULTILINE)
 
 
@@ -65,7 +67,8 @@ def check(job: Job) -> None:
 
 def halocg_options(job: Job) -> List[str]:
     """Without the event table, a loss could not be traced to a kernel or to the network."""
-    return ["-log_view", *job.options, "-label", job.name]
+    events = [] if config_of(job)["mode"] == "probe" else ["-log_view"]
+    return [*events, *job.options, "-label", job.name]
 
 
 def launcher_command(job: Job) -> List[str]:
@@ -102,6 +105,8 @@ def submit(job: Job, launch: LaunchFolder) -> Optional[str]:
         return str(error)
 
     for_script = {"HALOCG_ROOT": str(ROOT), "HALOCG": program, "HALOCG_RESULTS": str(launch.path)}
+    demands = {**os.environ, **job.environment}.get("HALOCG_CHECK", "")
+    for_script["HALOCG_CHECK"] = f"{NO_DEMANDS} {demands}"
     scheduler = scheduler_of(job.submit[0], {**job.environment, **for_script})
     command = submit_command(job, scheduler.submit_options(about["name"], launch.output))
     try:

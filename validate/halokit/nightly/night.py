@@ -19,6 +19,7 @@ from .plan import Job, Plan
 FIRST_PAUSE_SECONDS = 0.25
 PAUSE_GROWTH = 1.25
 LONGEST_PAUSE_SECONDS = 60
+MAX_AGE_DAYS = 2  # of a nightly job, with one to spare
 TOOL_SECONDS = 3600  # for the verdict or the page, so that a hung one cannot stop later nights
 
 
@@ -33,7 +34,6 @@ class Night:
         self.plan = plan
         self.going: List[LaunchFolder] = []
         self.had_trouble = False
-        self.could_not_launch = False
 
     @contextlib.contextmanager
     def attempting(self, what: str) -> Iterator[None]:
@@ -113,18 +113,16 @@ class Night:
             except BlockingIOError as error:
                 if due:
                     raise BadInput("another night, or a launch of one, is still running") from error
-        self.could_not_launch = self.had_trouble
 
-    def max_age(self) -> int:
-        """In days, with one to spare. Each launch leaves a night, so silence can be allowed for the
-        longest pause of any job. But launches that cannot be made must raise the alarm soon."""
-        pauses = [job.longest_pause() for job in self.plan.jobs.values()]
-        return 1 + (min(pauses) if self.could_not_launch else max(pauses))
+    def schedule(self) -> List[str]:
+        """The options that say when each job is late."""
+        pauses = [f"--pause={job.name}={job.longest_pause()}" for job in self.plan.jobs.values()]
+        return [f"--max-age={MAX_AGE_DAYS}", *pauses]
 
     def run_tool(self, name: str, written: Path, *words: object) -> int:
         """Raises BadInput if the tool leaves the file as it was."""
         tool = [sys.executable, ROOT / "validate" / name, self.plan.folder / RESULTS]
-        command = [*tool, "--max-age", self.max_age(), *self.plan.history, *words]
+        command = [*tool, *self.schedule(), *self.plan.history, *words]
 
         before = identity(written)  # a file that is written whole is a new file
         status = subprocess.call([str(word) for word in command], timeout=TOOL_SECONDS)

@@ -180,6 +180,18 @@ def read_sections(path: Path) -> Dict[str, Section]:
     return sections
 
 
+def output_of(shared: Section, key: str, usual: Path) -> Path:
+    """The watch makes no folder but its own."""
+    path = Path(one_word(shared, key) or usual)
+    if path.is_dir():
+        raise ValueError(f"{key} names a folder; add the file's name, such as {usual.name}")
+    if not path.parent.is_dir() and path.parent.resolve() != usual.parent:
+        raise ValueError(f"{key} is in {path.parent}, and there is no such folder")
+    if key == "prometheus" and path.suffix != usual.suffix:
+        raise ValueError(f"node_exporter reads only names that end in .prom, unlike {path.name}")
+    return path
+
+
 def parse(path: Path) -> Plan:
     sections = read_sections(path)
     shared = sections.pop("", {})
@@ -197,8 +209,8 @@ def parse(path: Path) -> Plan:
     return Plan(
         jobs=jobs,
         folder=folder,
-        prometheus=Path(one_word(shared, "prometheus") or folder / "halocg.prom"),
-        page=Path(one_word(shared, "page") or folder / "report.html"),
+        prometheus=output_of(shared, "prometheus", folder / "halocg.prom"),
+        page=output_of(shared, "page", folder / "report.html"),
         history=command_of(shared, "history"),
         wait=seconds_of(shared, "wait", USUAL_WAIT),
     )

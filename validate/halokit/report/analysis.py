@@ -1,16 +1,15 @@
 """What the page shows, as check, history and score found it. The page itself judges nothing."""
 
-from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence
+from typing import Callable, Iterable, List, NamedTuple, Optional
 
 from ..check.judgement import Judgement
 from ..check.rules import flaw_in
 from ..decide.bids import Scores, scores_of
-from ..decide.history import History, history_of
+from ..decide.history import NO_EXPECTATIONS, Expectations, History, history_of
 from ..decide.sizes import Curve, curves_of
 from ..decide.submission import Terms
 from ..results.files import load_all
 from ..results.grouping import without_copies
-from ..results.notes import Note
 from ..results.result import Result, Runs
 from .fleets import Fleet, fleets_of
 from .kinds import NIGHTS, RUNS, TENDER, kind_of
@@ -25,9 +24,7 @@ class Request(NamedTuple):
     check: Callable[[Result], Judgement]
     terms: Terms = Terms()
     promised: Optional[float] = None  # the FOM of --min-fom
-    since: Optional[str] = None
-    max_age: Optional[float] = None
-    notes: Sequence[Note] = ()
+    expected: Expectations = NO_EXPECTATIONS
 
 
 class Analysis(NamedTuple):
@@ -70,8 +67,7 @@ class Analysis(NamedTuple):
 
 
 def history_for(runs: Iterable[Result], unreadable: List[str], request: Request) -> History:
-    standard = request.terms.standard
-    return history_of(runs, standard, request.since, request.max_age, request.notes, unreadable)
+    return history_of(runs, request.terms.standard, request.expected, unreadable)
 
 
 def assembled(

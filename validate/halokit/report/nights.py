@@ -149,7 +149,8 @@ def step_row(trend: Trend, step: Step) -> Row:
     if len(step.changed) > MOST_CHANGES_NAMED:
         changed.append(f"and {len(step.changed) - MOST_CHANGES_NAMED} more, which history lists")
 
-    remarks = [*(note.line() for note in step.notes), *map(markup.sentence, step.remarks)]
+    remarks = [line for note in step.notes for line in note.line().splitlines()]
+    remarks += map(markup.sentence, step.remarks)
     if step.responsible:
         remarks.append(f"Responsible: {step.responsible}")
 
@@ -186,11 +187,11 @@ def accepted_part(history: History) -> str:
 
     rows = []
     for name, note in sorted(notes, key=lambda pair: pair[1].date, reverse=True):
-        cells = {
+        cells: Dict[str, Union[str, List[str]]] = {
             "Job or host": f"{name} (retired)" if note.retired else name,
             "Accepted on": note.date[: len("YYYY-MM-DD")],
             "By": note.user,
-            "Reason": note.reason,
+            "Reason": note.reason.splitlines(),
         }
         rows.append(Row(cells))
     return markup.first_rows(rows, MOST_HOSTS)

@@ -39,6 +39,7 @@ th, td { text-align: left; padding: .3em 1.2em .3em 0; border-bottom: 1px solid 
 th { vertical-align: bottom; color: #555 }
 td { vertical-align: top; white-space: nowrap }
 td.long { white-space: normal; overflow-wrap: anywhere; min-width: 18em }
+.stacks td.long { min-width: 9em }
 tr.bad { color: #a82c08 }
 tr.unsure { color: #7d5300 }
 .stacks td:first-child { font-weight: 600 }
@@ -58,7 +59,7 @@ img { width: 100% }
   .stacks thead, .stacks td:empty { display: none }
   .stacks table, .stacks tbody, .stacks tr { display: block }
   .stacks tr { padding: .4em 0; border-bottom: 1px solid #ccc }
-  .stacks td { display: block; padding: 0 0 0 8em; border: 0; white-space: normal;
+  .stacks td, .stacks td.long { display: block; padding: 0 0 0 8em; border: 0; white-space: normal;
                overflow-wrap: anywhere; min-width: 0 }
   .stacks td::before { content: attr(data-heading); float: left; margin-left: -8em; color: #555;
                        font-weight: 400 }
@@ -69,7 +70,7 @@ img { width: 100% }
   details::details-content { content-visibility: visible }
   .scrolls, .stacks { overflow: visible }
   .scrolls table { font-size: 9px }
-  td, td.long { white-space: normal; min-width: 0 }
+  td, td.long, .stacks td.long { white-space: normal; min-width: 0 }
   .key, figure ul { font-size: 10px }
   figure, tr { break-inside: avoid }
   h2, h3 { break-after: avoid }

@@ -25,6 +25,9 @@ SHORTEST_SLOPE = 8
 SHORTEST_RECORD = 5
 # One slow run may be an accident, so a loss needs this many.
 RUNS_TO_CONFIRM = 2
+# The best level of many is partly luck, so the whole interval of a loss must lie beyond this share
+# of the threshold.
+SURE_SHARE = 0.5
 # A step is shown by the runs nearest to it, this many a side.
 RUNS_BESIDE_A_STEP = 10
 
@@ -382,6 +385,8 @@ class Fit:
             best += 1
         else:
             size = self.between(best, present.last)
+            if size.centre + size.margin >= math.log1p(-SURE_SHARE * self.standard.threshold):
+                return None
         bar = level + math.log1p(-self.standard.threshold)
 
         # It dates from the last stretch that began or followed a speed above the bar.

@@ -48,14 +48,14 @@ def dips(speeds: Sequence[float], threshold: float) -> List[int]:
     return [place for place, depth in enumerate(depths) if depth > bar]
 
 
-def is_a_pattern(series: List[int], runs: int) -> bool:
+def is_a_pattern(series: List[int], runs: int, least_episodes: int) -> bool:
     """Bad runs in a row are one episode."""
     episodes = [place for place in series if place - 1 not in series]
     runs_since_first = runs - series[0]
-    return len(episodes) >= LEAST_EPISODES and len(series) >= LEAST_SHARE * runs_since_first
+    return len(episodes) >= least_episodes and len(series) >= LEAST_SHARE * runs_since_first
 
 
-def recurring(bad: Sequence[int], runs: int) -> List[int]:
+def recurring(bad: Sequence[int], runs: int, least_episodes: int) -> List[int]:
     """Those of the bad runs that form a series which is still going on, if there is one."""
     series: List[int] = []
     following = runs
@@ -65,6 +65,6 @@ def recurring(bad: Sequence[int], runs: int) -> List[int]:
         series.insert(0, place)
         following = place
 
-    while series and not is_a_pattern(series, runs):
+    while series and not is_a_pattern(series, runs, least_episodes):
         del series[0]
     return series

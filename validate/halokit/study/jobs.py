@@ -38,7 +38,9 @@ def find_program(given: Optional[str]) -> str:
         found = shutil.which(candidate)
         if found:
             return os.path.abspath(found)
-    raise BadInput(f"there is no program {named or 'halocg'}; run make, or name one with --program")
+    if named:
+        raise BadInput(f"there is no program {named}")
+    raise BadInput("there is no program halocg; run make, or name one with --program or $HALOCG")
 
 
 def launcher_words(given: Optional[str]) -> List[str]:

@@ -201,7 +201,7 @@ def recurrences(noise, slow_share, runs=40):
         random = Random(seed)
         slow = [day for day in range(10, runs) if random.random() < slow_share]
         speeds = [0.7 ** (day in slow) * math.exp(random.gauss(0, noise)) for day in range(runs)]
-        yield dips.recurring(dips.dips(speeds, 0.05), runs)[:1], slow[:1]
+        yield dips.recurring(dips.dips(speeds, 0.05), runs, dips.LEAST_EPISODES)[:1], slow[:1]
 
 
 def test_a_random_third_is_found():

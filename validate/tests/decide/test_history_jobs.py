@@ -1,5 +1,6 @@
 """Which nights make a job, and what a history says of it. Each rule from both sides."""
 
+import json
 import math
 from random import Random
 
@@ -15,9 +16,12 @@ from histories import (
     probes,
     status_of,
 )
-from tool_harness import as_result, edited, night, with_layout, with_threads
+from history_trials import again, with_accidents, year_of_changes
+from tool_harness import as_result, edited, night, save, tool, with_layout, with_threads
 
-from halokit.decide.nights import purpose_of  # isort: skip
+from halokit.decide.history import judge_nights  # isort: skip
+from halokit.decide.nights import Figure, nights_of, purpose_of  # isort: skip
+from halokit.stats.noise import Standard  # isort: skip
 
 OFF = {"config.overlap": "off"}
 NEW_VERSION = {"build.version": "0.9.0"}
@@ -216,6 +220,15 @@ def test_the_names_never_change():
     ]
 
 
+@pytest.mark.parametrize(
+    ("label", "name"),
+    [("tuned", "tuned-solve"), ("Solve 2", "solve-2-tuned"), ("untuned", "untuned-tuned-solve")],
+)
+def test_a_name_says_nothing_twice(label, name):
+    (job,) = history(nights([1], always({"config.label": label}))).jobs
+    assert job.name.rpartition("-")[0] == name
+
+
 # Nights that failed or never came
 
 
@@ -236,8 +249,8 @@ def test_a_stray_date_in_the_future_retires_nothing():
 
 
 @pytest.mark.parametrize("label", [{}, {"config.label": "other"}])
-@pytest.mark.parametrize(("days", "status"), [(1, "ok"), (20, "silent"), (40, "retired")])
-def test_a_silent_job_is_caught_by_max_age_for_a_month(days, status, label):
+@pytest.mark.parametrize(("days", "status"), [(1, "ok"), (20, "silent"), (400, "silent")])
+def test_a_silent_job_is_caught_by_max_age_however_long_it_stays_so(days, status, label):
     silent = nights([1] * 6, always(label), first=TODAY - days - 5, job=BASELINE)
     found = history(silent + nights([1] * 6, first=TODAY - 5), max_age=2.5)
     assert sorted(job.status for job in found.jobs) == sorted([status, "ok"])
@@ -274,6 +287,17 @@ def test_a_launch_that_failed_is_a_failed_night_of_the_job_that_it_describes():
     assert statuses([*good, failed_launch(6, tier="tuned")]) == ["failed", "ok"]
     assert status_of([*good, failed_launch(6, tier="tuned"), *nights([1], first=7)]) == 0
     assert statuses([*good, failed_launch(6, n=999)]) == ["ok", "ok", "failed"]
+
+
+def test_only_the_latest_few_runs_that_are_left_out_are_printed(tmp_path):
+    for day in range(12):
+        save(tmp_path / f"{day}.json", failed_launch(day))
+    printed = tool("history", tmp_path, "--json", tmp_path / "verdict.json", status=1)
+
+    first, *others = [line for line in printed.splitlines() if line.startswith("Left out:")]
+    assert "7 earlier runs" in first
+    assert [line.split("/")[-1].split(".")[0] for line in others] == ["7", "8", "9", "10", "11"]
+    assert len(json.loads((tmp_path / "verdict.json").read_text())["left_out"]) == 12
 
 
 def test_a_failed_launch_that_states_little_goes_to_the_job_that_ran_last():
@@ -347,3 +371,38 @@ def test_a_probes_latency_and_bandwidth_are_each_followed_like_a_fom(figure, nam
 
 def test_probes_that_get_faster_are_no_loss():
     assert status_of([probes(day, 1 + day // 6, 1 + day // 6) for day in range(9)]) == 0
+
+
+def forty_probes(speed):
+    """A month, in which `speed` gives that of each figure on each day."""
+    (model,) = nights_of(as_result(probes(0)))
+    month = [again(model, day) for day in range(30)]
+    for day, run in enumerate(month):
+        times = [(1 + day % 3 / 1e3) / speed(figure, day) for figure in range(40)]
+        run.probes = {str(figure): Figure(time, "us") for figure, time in enumerate(times)}
+    (job,) = judge_nights(month, Standard()).jobs
+    return job
+
+
+@pytest.mark.parametrize(
+    ("figures", "days", "status"),
+    [
+        (2, {29}, "ok"),
+        (3, {29}, "slow"),
+        (1, {28, 29}, "loss"),
+        (1, {16, 19, 22, 25}, "ok"),
+        (1, {13, 16, 19, 22, 25}, "loss"),
+    ],
+)
+def test_among_many_probes_an_accident_must_be_borne_out(figures, days, status):
+    job = forty_probes(lambda figure, day: 0.3 if figure < figures and day in days else 1)
+    assert job.status == status
+
+
+def test_one_of_a_few_probes_is_slow_at_once():
+    assert statuses([probes(day, bandwidth=0.4 if day == 7 else 1) for day in range(8)]) == ["slow"]
+
+
+def test_a_few_lucky_nights_set_no_standard():
+    found, _ = year_of_changes(275, with_accidents)
+    assert found.outcome()[0] == 0

@@ -179,24 +179,71 @@ def test_a_weekly_job_runs_on_its_day_or_when_named(site, monkeypatch):
 
 @pytest.mark.parametrize(
     ("settings", "days"),
-    [("", 2), ("days = sun", 8), ("days = mon tue wed thu fri", 4), ("timeout = 1d", 4)],
+    [("", 1), ("days = sun", 7), ("days = mon tue wed thu fri", 3), ("timeout = 1d", 3)],
 )
-def test_the_verdict_allows_for_the_longest_pause(site, settings, days):
+def test_the_verdict_is_told_each_job_s_longest_pause(site, settings, days):
     site.file.write_text("[job a]\n[job b]\n" + settings)
-    assert night.Night(plan.load(site.file)).max_age() == days
+    schedule = night.Night(plan.load(site.file)).schedule()
+    assert schedule == ["--max-age=2", "--pause=a=1", f"--pause=b={days}"]
 
 
-def test_a_job_that_became_weekly_is_not_silent_unless_the_launches_are_stuck(site):
-    for days in (6, 7):
-        date = time.strftime("%FT%TZ", time.gmtime(time.time() - 86400 * days))
-        earlier = edited(at_speed(sample("solve"), 1 + days / 1000), {"config.label": "b"})
-        save(site.folder / f"results/b/{days}.json", earlier | {"date": date})
-    site.night(BY_LAUNCHER + "[job a]\n[job b]\ndays = sun", "--jobs", "a", status=3)
+@pytest.mark.parametrize(
+    ("days_of_a", "age", "statuses"),
+    [
+        ("", 1, ["too_few", "too_few"]),
+        ("", 3, ["silent", "too_few"]),
+        ("days = mon", 7, ["too_few", "too_few"]),
+        ("days = mon", 9, ["silent", "silent"]),
+    ],
+)
+def test_each_job_is_silent_by_its_own_schedule(site, days_of_a, age, statuses):
+    """Both last ran on two days in a row."""
+    for job in "ab":
+        for days in (age, age + 1):
+            date = time.strftime("%FT%TZ", time.gmtime(time.time() - 86400 * days))
+            earlier = edited(at_speed(sample("solve"), 1 + days / 1000), {"config.label": job})
+            save(site.folder / f"results/{job}/{days}.json", earlier | {"date": date})
 
-    with (site.folder / ".launching").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    text = f"{BY_LAUNCHER}[job a]\n{days_of_a}\n[job b]\ndays = sun"
+    site.night(text, "--no-launch", status=1 if "silent" in statuses else 3)
+    assert [status for _, status in site.statuses()] == statuses
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("promethus = x.prom", "has no setting"),
+        ("[job b", "a setting stands once"),
+        ("history = --treshold 3", "in history, unrecognized arguments: --treshold"),
+        ("history = --threshold x", "in history, argument --threshold"),
+        ("prometheus = gone/x.prom", "there is no such folder"),
+        ("prometheus = x.txt", "names that end in .prom"),
+        ("page = kept", "page names a folder"),
+        (None, "No such file"),
+    ],
+)
+def test_a_mistake_in_the_file_reaches_the_verdict_where_it_last_went(site, mistake, cause):
+    good = BY_LAUNCHER + "folder = kept\nprometheus = x.prom\n[job a]"
+    site.night(good, status=3)
+
+    site.file.unlink()
+    text = mistake and f"{BY_LAUNCHER}{mistake}\n[job a]"
+    assert cause in site.night(text, "--dry-run", status=2)
+    assert read_result(site.folder / "kept/verdict.json")["status"] == 3
+
+    for _ in range(2):
         site.night(status=2)
-    assert site.statuses() == [("a", "too_few"), ("b", "silent")]
+        [line] = read_result(site.folder / "kept/verdict.json")["unreadable"]
+        assert cause in line and cause in (site.folder / "kept/report.html").read_text()
+        assert re.search(r"^halocg_history_status.* 2$", (site.folder / "x.prom").read_text(), re.M)
+    assert len(site.calls("halocg")) == 1
+    site.night(good, status=3)
+
+
+def test_probes_get_no_event_table(site):
+    text = BY_LAUNCHER + "[job a]\n[job b]\noptions = -probe all"
+    lines = site.night(text, "--dry-run", status=0).splitlines()
+    assert ["-log_view" in line for line in lines] == [True, False]
 
 
 # Launchers
@@ -335,6 +382,34 @@ def test_a_job_that_is_still_going_is_left_out_and_not_launched_again(site, answ
     assert (len(site.calls("sbatch")), len(site.nights("a")), site.calls("scancel")) == (2, 1, [])
 
 
+# As a job script ends. Its input is not the one that the sample was run with.
+CHECKED = f"""{HAND_IN}cd "$HALOCG_RESULTS"
+{sys.executable} {ROOT}/validate/check --input tiny $HALOCG_CHECK result.json >output.txt; true"""
+
+
+def test_a_result_that_misses_the_site_s_demands_is_a_failed_night(site):
+    site.does(sbatch=CHECKED)
+    site.night(BY_SLURM + "[job a]", status=3)
+
+    printed = site.night(
+        BY_SLURM + '[job a]\nenvironment = HALOCG_CHECK="--min-fom 1e30"', status=1
+    )
+    assert re.search("FAILED .check rejected its result: .*promised", printed)
+    assert site.statuses() == [("a", "failed")]
+    [kept] = site.folder.glob("results/a/*/*/result.json.rejected")
+    assert read_result(kept)["valid"]
+
+
+def test_a_screen_that_is_rejected_only_for_a_suspect_keeps_its_hosts_figures(site):
+    suspect = {"kind": "link", "rank": 0, "host": "n0", "text": "it is slow"}
+    site.has_result("a", "per-node", {"suspects": [suspect]})
+    site.does(sbatch=CHECKED)
+    site.night(BY_SLURM + "[job a]", status=3)
+
+    [output] = site.folder.glob("results/a/*/*/output.txt")
+    assert "REJECTED" in output.read_text() and site.nights("a")[0]["per_node"]
+
+
 def test_a_refused_job_fails_unless_the_queue_has_it_after_all(site):
     site.does(sbatch=HAND_IN + "echo Socket timed out; exit 1")
     site.night(BY_SLURM + "[job a]", status=3)
@@ -448,7 +523,7 @@ def test_a_tool_that_crashes_is_not_taken_for_a_loss(site, monkeypatch):
 def test_the_verdict_and_the_page_get_the_same_options_and_their_own_paths(site):
     where = "folder = kept\nprometheus = x.prom\npage = x.html\nhistory = --threshold 3\n"
     site.night(BY_LAUNCHER + where + "[job a]", status=3)
-    assert "kept/results --max-age 2 --threshold 3 " in (site.folder / "x.html").read_text()
+    assert "--max-age=2 --pause=a=1 --threshold 3 " in (site.folder / "x.html").read_text()
     assert "halocg_history_status" in (site.folder / "x.prom").read_text()
     assert (site.folder / "kept/verdict.xml").exists()
 

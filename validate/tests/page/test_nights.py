@@ -139,3 +139,11 @@ def test_no_result_is_kept_once_they_prove_to_be_nights(tmp_path, monkeypatch):
     monkeypatch.setattr(ledger.Ledger, "add", counting_add)
     report(tmp_path, saved(tmp_path, nights([1] * 30)))
     assert len(counts) == 30 and max(counts) <= 10
+
+
+def test_a_reason_keeps_its_lines(tmp_path):
+    folder = saved(tmp_path, nights([1] * 6 + [0.8] * 2, lambda day: {"config.label": "cpu"}))
+    tool("history", folder, "--accept", "cpu", "--reason", "A cap.\r\nTicket <7>")
+    report(tmp_path, folder)
+    (page,) = tmp_path.glob("*.html")
+    assert page.read_text().count("A cap.<br>Ticket &lt;7&gt;") == 2

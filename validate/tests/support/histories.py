@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tool_harness import LATER_SAMPLES, edited, later_sample, night
 
-from halokit.decide.history import history_of  # isort: skip
+from halokit.decide.history import Expectations, history_of  # isort: skip
 from halokit.results.files import parse  # isort: skip
 from halokit.results.result import Result  # isort: skip
 from halokit.stats.noise import Standard  # isort: skip
@@ -91,7 +91,7 @@ def history(runs, **options):
         Result(Path(f"/nights/{number:05d}.json"), parse(json.dumps(data).encode()))
         for number, data in enumerate(runs)
     )
-    return history_of(results, Standard(), **options)
+    return history_of(results, Standard(), Expectations(**options))
 
 
 def status_of(runs, **options):

@@ -98,13 +98,15 @@ def wandering_job(seed, noise, days, faster=1.15):
     return judge_nights(nights, Standard())
 
 
-def month_of_probes(seed, noise):
-    """Forty latencies, each with 5% noise."""
+def month_of_probes(seed, noise, loss=0.0):
+    """Forty latencies, each with 5% noise. The first has the loss for the last week."""
     random = Random(seed)
     (model,) = nights_of(as_result(probes(0)))
     nights = [again(model, day) for day in range(30)]
     for night in nights:
         times = [math.exp(-0.05 * noise(random)) for _ in range(40)]
+        if night in nights[-7:]:
+            times[0] /= 1 - loss
         night.probes = {str(number): Figure(time, "us") for number, time in enumerate(times)}
     return judge_nights(nights, Standard())
 
