@@ -120,3 +120,11 @@ def test_among_1000_hosts_those_that_fade_are_named_and_no_others():
 @pytest.mark.parametrize("noise", [trials.gaussian, trials.heavy_tailed, trials.with_accidents])
 def test_unequal_hosts_that_miss_nights_get_no_name(noise):
     assert not trials.named_in(trials.screens(0, noise, 1000, range(0, 183, 7), unequal=True))
+
+
+def test_a_node_that_is_missing_from_a_screen_is_no_change_of_placement():
+    runs = [screen(day, dict.fromkeys(HOSTS, 1)) for day in range(6)]
+    runs += [screen(day, dict.fromkeys(HOSTS[:-1], 0.8)) for day in (6, 7)]
+    (job,) = history(runs).jobs
+    changed = [line.partition(":")[0] for line in job.trend.steps[0].changed]
+    assert sorted(changed) == ["hosts", "nodes"]
