@@ -162,7 +162,7 @@ def pause(text: str) -> Tuple[str, float]:
 def add_history_options(parser: argparse.ArgumentParser) -> None:
     """The options of a verdict on nights. The report takes them too."""
     add = parser.add_argument
-    add("--since", type=day, metavar="DATE", help="accept all before this day (YYYY-MM-DD, UTC)")
+    add("--since", type=day, metavar="DATE", help="drop runs before this day (YYYY-MM-DD, UTC)")
     add(
         "--max-age",
         type=number_in(0, MOST_DAYS),

@@ -68,7 +68,8 @@ def test_cases_and_rank_counts_multiply_and_contradictions_are_left_out(cases_of
         ("vary = -permute rcm", "are for a file"),
         ("vary = -label a/b a:b", "one name"),
         (
-            "vary =" + "".join(f" -{name} 2 3 4 5 6 7" for name in "threads repeat its n".split()),
+            "vary ="
+            + "".join(f" -{name} 2 3 4 5 6 7" for name in ("threads", "repeat", "its", "n")),
             "1296 cases, and the limit is 1000",
         ),
     ],
