@@ -1,4 +1,4 @@
-"""How well a search chooses among scripted FOMs. run/peers/tuning-trials does the same at length."""
+"""How well a search chooses among scripted FOMs. run/peers/tuning-trials does so at length."""
 
 import runpy
 

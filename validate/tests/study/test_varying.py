@@ -23,7 +23,8 @@ def cases_of(tmp_path):
     "text",
     [
         "[study]\nvary =\n  ranks 2x1 1x2\n  -overlap off scatter_first\n",
-        "\ufeff[Study]\r\nVary: Ranks x Threads 2 X 1, 1\u00d72\r\n\t--Overlap OFF,\xa0scatter_first \r\n",
+        "\ufeff[Study]\r\nVary: Ranks x Threads 2 X 1, 1\u00d72\r\n"
+        "\t--Overlap OFF,\xa0scatter_first \r\n",
         "[study]\nvary = ranks*threads = 2*1 1*2 # both\n\n  ; why\n  overlap: off | scatter_first",
         "[study]\nvary = -ranks 2x1 1x2 02x01 -overlap=off 'scatter_first' Off\n",
     ],
