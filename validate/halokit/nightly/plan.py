@@ -9,7 +9,7 @@ from typing import Dict, List, NamedTuple, Optional, Set
 
 from .. import ROOT, BadInput
 from ..study.definition import assignments, listing, one_count
-from ..study.study_file import Section, parsed, read_section
+from ..study.study_file import Grammar, Section, read_sections
 from .schedulers import SCHEDULERS
 
 SITES = ROOT / "run/sites"
@@ -18,6 +18,14 @@ JOB_KEYS = ["input", "options", "days", *HOW_TO_START]
 NIGHTLY_KEYS = [*JOB_KEYS, "folder", "prometheus", "page", "history", "wait"]
 # [nightly] or [job NAME]. The name is also a folder's, and part of the scheduler's name for a job.
 TITLE = re.compile(r"""\s*(?:nightly|job\s+(["']?)(?P<name>\w[\w.+-]{0,63})\1)\s*""", re.I | re.A)
+NIGHTLY = Grammar(
+    title=TITLE,
+    if_title_is_wrong=(
+        "neither [nightly] nor [job NAME], with a name of up to 64 ASCII letters, digits and _.+-"
+    ),
+    shared_keys=NIGHTLY_KEYS,
+    named_keys=JOB_KEYS,
+)
 # Each launch gets these from the watch.
 OWN_OPTION = re.compile(r"--?(json|label|dry_run)(=|$)", re.I)
 
@@ -159,23 +167,10 @@ def as_argument(word: str) -> str:
     return os.path.expanduser(os.fsdecode(word.encode("utf-8", "surrogateescape")))
 
 
-def read_sections(path: Path) -> Dict[str, Section]:
+def sections_of(path: Path) -> Dict[str, Section]:
     """Each job's section under its name, and the shared one under the empty name."""
-    parser = parsed(path)
-
-    sections: Dict[str, Section] = {}
-    for title in parser.sections():
-        match = TITLE.fullmatch(title)
-        if not match:
-            raise ValueError(
-                f"[{title}] is neither [nightly] nor [job NAME], "
-                "with a name of up to 64 ASCII letters, digits and _.+-"
-            )
-
-        name = match.group("name") or ""
-        if name in sections:
-            raise ValueError(f"[{title}] appears twice")
-        section = read_section(parser[title], JOB_KEYS if name else NIGHTLY_KEYS, path)
+    sections = {}
+    for name, section in read_sections(path, NIGHTLY).items():
         sections[name] = {key: list(map(as_argument, words)) for key, words in section.items()}
     return sections
 
@@ -193,7 +188,7 @@ def output_of(shared: Section, key: str, usual: Path) -> Path:
 
 
 def parse(path: Path) -> Plan:
-    sections = read_sections(path)
+    sections = sections_of(path)
     shared = sections.pop("", {})
     if not sections:
         raise ValueError("there is no [job NAME] section")

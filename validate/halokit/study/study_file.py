@@ -4,7 +4,7 @@ import configparser
 import re
 import shlex
 from pathlib import Path
-from typing import Dict, List
+from typing import Dict, List, NamedTuple, Pattern
 
 from .. import ROOT
 
@@ -26,6 +26,23 @@ BETWEEN_COUNTS = re.compile(rf"(?<![\w./])([0-9]+){TIMES}([0-9]+)(?![\w./])")
 RANKS_TIMES_THREADS = re.compile(rf"(?i)\branks{TIMES}threads\b")
 
 Section = Dict[str, List[str]]  # the words of each setting
+
+
+class Grammar(NamedTuple):
+    """The sections that a kind of file may have: a shared one, and any number with a name."""
+
+    title: Pattern[str]  # its group "name" is unset for the shared section
+    if_title_is_wrong: str  # what such a title "is"
+    shared_keys: List[str]
+    named_keys: List[str]
+
+
+STUDY = Grammar(
+    title=TITLE,
+    if_title_is_wrong="neither [study] nor [case NAME] with a one-word name",
+    shared_keys=STUDY_KEYS,
+    named_keys=CASE_KEYS,
+)
 
 
 def text_of(path: Path) -> str:
@@ -102,18 +119,19 @@ def parsed(path: Path) -> configparser.ConfigParser:
     return parser
 
 
-def read_sections(path: Path) -> Dict[str, Section]:
-    """Each case's section under its name, and the study's own under the empty name."""
+def read_sections(path: Path, grammar: Grammar = STUDY) -> Dict[str, Section]:
+    """Each named section under its name, and the shared one under the empty name."""
     parser = parsed(path)
 
     sections: Dict[str, Section] = {}
     for title in parser.sections():
-        match = TITLE.fullmatch(title)
+        match = grammar.title.fullmatch(title)
         if not match:
-            raise ValueError(f"[{title}] is neither [study] nor [case NAME] with a one-word name")
+            raise ValueError(f"[{title}] is {grammar.if_title_is_wrong}")
 
         name = match.group("name") or ""
         if name in sections:
             raise ValueError(f"[{title}] appears twice")
-        sections[name] = read_section(parser[title], CASE_KEYS if name else STUDY_KEYS, path)
+        known = grammar.named_keys if name else grammar.shared_keys
+        sections[name] = read_section(parser[title], known, path)
     return sections
