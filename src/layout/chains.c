@@ -128,17 +128,6 @@ static void append_chain(Chains *chains, const Csr *csr, const Found *found) {
   chain_counts_add(&chains->total, chain);
 }
 
-static void append_row(Csr *to, const Csr *from, LocalIndex stored_row) {
-  const int64_t first = to->start[to->stored_rows];
-  const size_t length = (size_t)csr_row_length(from, stored_row);
-  memcpy(to->column + first, columns_of(from, stored_row), sizeof(LocalIndex) * length);
-  memcpy(to->value + first, from->value + from->start[stored_row], sizeof(double) * length);
-
-  to->row[to->stored_rows] = from->row[stored_row];
-  to->stored_rows++;
-  to->start[to->stored_rows] = first + (int64_t)length;
-}
-
 Chains chains_take(Csr *entries) {
   bool *is_taken = ALLOCATE(bool, entries->stored_rows);
   ChainCounts total = {0};
@@ -155,7 +144,7 @@ Chains chains_take(Csr *entries) {
     const int64_t next = chains.total.chains;
     if (next < total.chains && found[next].first_stored == i)
       append_chain(&chains, entries, &found[next]);
-    if (!is_taken[i]) append_row(&others, entries, i);
+    if (!is_taken[i]) csr_append_row(&others, entries, i);
 
     if (i % DISCARD_EVERY_ROWS == 0)
       memory_discard(entries->value, sizeof(double) * (size_t)entries->start[i]);

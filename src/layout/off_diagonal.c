@@ -52,7 +52,7 @@ static Csr create_blocks(Coupling count, int size) {
                .value = ALLOCATE(double, count.entries + BLOCKS_OVERREAD)};
 }
 
-// Appends `size` rows from `i` on as one row of blocks. With a size of 1, that copies the row.
+// Appends `size` rows from `i` on as one row of blocks.
 static void append_block_row(Csr *to, const Csr *from, LocalIndex i, int size) {
   const int64_t length = csr_row_length(from, i);
   const int64_t first_block = to->start[to->stored_rows];
@@ -86,7 +86,7 @@ void off_diagonal_take_blocks(OffDiagonal *off_diagonal, int block_size) {
       append_block_row(&blocks, &all, i, block_size);
       i += block_size;
     } else {
-      append_block_row(&entries, &all, i, 1);
+      csr_append_row(&entries, &all, i);
       i++;
     }
 

@@ -91,3 +91,16 @@ void csr_add_mirror_images(Csr *upper, LocalIndex rows) {
   csr_destroy(upper);
   *upper = whole;
 }
+
+void csr_append_row(Csr *to, const Csr *from, LocalIndex stored_row) {
+  const int64_t first = to->start[to->stored_rows];
+  const int64_t length = csr_row_length(from, stored_row);
+  for (int64_t k = 0; k < length; k++) {
+    to->column[first + k] = from->column[from->start[stored_row] + k];
+    to->value[first + k] = from->value[from->start[stored_row] + k];
+  }
+
+  to->row[to->stored_rows] = from->row[stored_row];
+  to->stored_rows++;
+  to->start[to->stored_rows] = first + length;
+}

@@ -33,6 +33,8 @@ static inline int64_t csr_nonzeros(const Csr *csr) {
 Csr csr_from_lengths(int64_t *lengths, LocalIndex rows);
 // Room for so many listed rows and entries, for the caller to fill.
 Csr csr_create_listed(LocalIndex stored_rows, int64_t entries);
+// Copies a stored row to the end of other listed rows, which must have room for it.
+void csr_append_row(Csr *to, const Csr *from, LocalIndex stored_row);
 // Turns the listed rows of an upper triangle into those of the whole symmetric matrix.
 void csr_add_mirror_images(Csr *upper, LocalIndex rows);
 // The first stored row that is `row` or later.
