@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "base/streams.h"
 #include "diagnose/diagnose.h"
+#include "machine/admission.h"
 #include "machine/instructions.h"
 #include "machine/launcher.h"
 #include "probe/run.h"
@@ -128,6 +129,7 @@ int main(int argc, char **argv) {
   static Options options;
   static Machine machine;
   streams_prepare();
+  memory_prepare_for_ulimit();
   comm_start(&argc, &argv);
   instructions_guard(); // UCX, under MPI, has just taken the signal
 

@@ -10,17 +10,18 @@
 static const double MAPPED_BY_A_RANK = 12e6;
 static const double MAPPED_BY_A_THREAD = 3e6;
 
-MemoryRoom memory_room(const Machine *machine, const Options *options) {
-  const double address_space = host_address_space_available();
-  if (isfinite(address_space)) memory_share_one_heap();
+void memory_prepare_for_ulimit(void) {
+  if (isfinite(host_address_space_available())) memory_share_one_heap();
+}
 
+MemoryRoom memory_room(const Machine *machine, const Options *options) {
   const double spare = MAPPED_BY_A_RANK + MAPPED_BY_A_THREAD * machine->own.threads;
   const bool has_one_memory = machine->device.shares_host_memory || options->shared_memory;
   return (MemoryRoom){.machine = machine,
                       .node = host_memory_available(),
                       .cgroup = cgroup_memory_available(),
                       .commit = fmax(host_commit_available() - spare * comm_node()->size, 0),
-                      .address_space = fmax(address_space - spare, 0),
+                      .address_space = fmax(host_address_space_available() - spare, 0),
                       .shared = machine->backend->on_device && has_one_memory};
 }
 

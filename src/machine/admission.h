@@ -20,6 +20,9 @@ typedef struct {
   bool shared;          // host and device draw on one memory
 } MemoryRoom;
 
+// Call it before MPI starts its threads, or one may map a heap after the room has been measured.
+void memory_prepare_for_ulimit(void);
+
 MemoryRoom memory_room(const Machine *machine, const Options *options);
 
 // Collective over the node. Raises STATUS_REFUSED unless this much fits the room beside what the

@@ -140,6 +140,16 @@ def test_all_of_memory_is_what_a_ulimit_leaves(kind, megabytes, threads):
     assert result["valid"] and result["memory"]["max_rank_peak_bytes"] > 60e6
 
 
+def test_mpis_threads_take_nothing_from_what_a_ulimit_leaves():
+    """A thread with a heap of its own would map 64 MiB, at a moment of its choosing."""
+    limit = under_limit(resource.RLIMIT_AS, 400)
+    usual, with_one_heap = (
+        run("-memory_fraction 1 -dry_run", env={"MALLOC_ARENA_MAX": heaps}, **limit).result
+        for heaps in (None, 1)
+    )
+    assert usual["config"]["n"] == with_one_heap["config"]["n"]
+
+
 @pytest.mark.parametrize("layout", ["symmetric", "auto"])
 def test_a_files_layout_is_refused_before_it_runs_out_of_memory(layout, tmp_path):
     """Bisects to the tightest limit that is admitted, where a wrong admission would show."""
