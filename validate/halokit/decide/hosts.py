@@ -12,7 +12,7 @@ from ..stats import fading
 from ..stats.changepoints import RUNS_TO_CONFIRM
 from . import rhythm, statuses
 from .jobs import Job, Watch
-from .nights import Night, Nights, in_order
+from .nights import Night, Nights, days_between, in_order
 from .trends import FAR_SLOWER
 
 # Any host may be a suspect once. One that is so this often, in a month of nights, is named.
@@ -62,6 +62,15 @@ def has_left(own: Nights, latest: Night) -> bool:
 
 
 # Speed
+
+
+def fleet_of(screens: Nights) -> fading.Fleet:
+    return fading.Fleet(
+        [
+            fading.Screen(days_between(screens[0].when, run.when), run.measured_hosts, run.host_logs)
+            for run in screens
+        ]
+    )
 
 
 def acceptance_of(host: Host, job: Job, own: Nights) -> Tuple[int, Optional[float]]:
@@ -177,7 +186,7 @@ def hosts_of(jobs: List[Job], watch: Watch) -> List[Host]:
     accusers: Dict[str, List[Job]] = collections.defaultdict(list)
     for job in jobs:
         screens = [run for run in job.runs if len(run.measured_hosts) > 1]
-        fleet = fading.Fleet([(run.measured_hosts, run.host_logs) for run in screens])
+        fleet = fleet_of(screens)
         for name in fleet.tracks:
             judge_speed(host_named(name), job, screens, fleet)
 

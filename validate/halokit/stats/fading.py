@@ -1,28 +1,28 @@
 """Follows each host against its like on the same night, and finds those that fall behind.
 
 Among thousands of hosts, rare accidents happen every night. So no law is assumed for the noise: the
-fleet's own jumps from run to run say how rare a shortfall is.
+fleet's own runs say how often one stands apart, and how far.
 """
 
 import array
-import bisect
 import itertools
 import math
 import statistics
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from .changepoints import LEAST_NOISE, MEDIAN_JUMP, RUNS_TO_CONFIRM, SHORTEST_RECORD
+from .falls import Law, Point
 
-# In runs of one host: those that give its present speed, the fewest and the most that give its
-# first, and those in which evidence and noise are looked for.
+# In runs of one host: those that give its present speed, the most that give its first, those in
+# which evidence and noise are looked for, and the fewest that make a history.
 PRESENT_RUNS = 3
-LEAST_FIRST_RUNS = 3
 MOST_FIRST_RUNS = 12
 LATEST_RUNS = 30
-LEAST_RUNS = LEAST_FIRST_RUNS + RUNS_TO_CONFIRM
+LEAST_RUNS = PRESENT_RUNS + RUNS_TO_CONFIRM
 
-# The chance that any one series of runs names a host of a healthy fleet, were there no threshold.
-FALSE_ALARMS = 2e-3
+# A fall must be likelier than a steady level by this factor, times the number of hosts. In trials
+# with accidents, that names a host in under 1% of healthy fleets.
+ODDS_PER_HOST = 2000
 # With fewer hosts, a night says too little of its own scatter.
 LEAST_HOSTS_FOR_SCATTER = 20
 # Gaussian noise leaves this share below one standard deviation above its median.
@@ -30,7 +30,13 @@ ONE_DEVIATION_UP = 0.84
 # A host's own noise is known only roughly, so the fleet's weighs as much as this many of its jumps.
 WEIGHT_OF_FLEET = 8
 
-Screen = Tuple[Sequence[str], Sequence[float]]  # like hosts, and the logarithms of their speeds
+
+class Screen(NamedTuple):
+    """One run of like hosts."""
+
+    day: float  # counted from any date
+    hosts: Sequence[str]
+    logs: Sequence[float]  # of their speeds
 
 
 class Track:
@@ -47,6 +53,12 @@ class Track:
     def jumps(self) -> List[float]:
         latest = self.logs[-LATEST_RUNS:]
         return [(later - earlier) / self.excess for earlier, later in zip(latest, latest[1:])]
+
+    def spikes(self) -> Iterator[float]:
+        """How far each run lies above or below both its neighbours. A step or a fade makes none."""
+        jumps = self.jumps()
+        for into, out_of in zip(jumps, jumps[1:]):
+            yield math.copysign(min(abs(into), abs(out_of)), into) if into * out_of < 0 else 0.0
 
     def measure_excess(self, fleet_noise: float) -> None:
         """A steady fade is no noise, so the jumps are measured from their median."""
@@ -67,7 +79,7 @@ class Fade(NamedTuple):
 
 def tracks_of(screens: Sequence[Screen], levels: Sequence[float]) -> Dict[str, Track]:
     tracks: Dict[str, Track] = {}
-    for place, (hosts, logs) in enumerate(screens):
+    for place, (_, hosts, logs) in enumerate(screens):
         for host, log in zip(hosts, logs):
             if host not in tracks:
                 tracks[host] = Track()
@@ -76,24 +88,19 @@ def tracks_of(screens: Sequence[Screen], levels: Sequence[float]) -> Dict[str, T
     return tracks
 
 
-def chance_of_all(evidence: float, runs: int) -> float:
-    """Fisher's method: how often so many runs' -ln(chance) add up to the evidence."""
-    terms = (evidence**power / math.factorial(power) for power in range(runs))
-    return math.exp(-evidence) * math.fsum(terms)
-
-
 class Fleet:
     """The screens of one job, in order of date."""
 
     def __init__(self, screens: Sequence[Screen]) -> None:
-        medians = [statistics.median_high(logs) for _, logs in screens]
+        self.days = [screen.day for screen in screens]
+        medians = [statistics.median_high(logs) for _, _, logs in screens]
         rough = tracks_of(screens, medians)
         usual = {host: statistics.median(track.logs) for host, track in rough.items()}
 
         # A night's level allows for which of the unequal hosts took part in it.
         levels = []
         self.scatters = []
-        for hosts, logs in screens:
+        for _, hosts, logs in screens:
             departures = sorted(log - usual[host] for host, log in zip(hosts, logs))
             levels.append(statistics.median_high(departures))
 
@@ -102,52 +109,32 @@ class Fleet:
             self.scatters.append(scatter if len(hosts) >= LEAST_HOSTS_FOR_SCATTER else 0.0)
 
         self.tracks = tracks_of(screens, levels)
-        self.noise = max(statistics.median(self.sizes_of_jumps() or [0]) / MEDIAN_JUMP, LEAST_NOISE)
+        jumps = [abs(jump) for track in self.tracks.values() for jump in track.jumps()]
+        self.noise = max(statistics.median(jumps or [0]) / MEDIAN_JUMP, LEAST_NOISE)
         self.usual_scatter = max(statistics.median(self.scatters or [0]), self.noise)
 
         for track in self.tracks.values():
             track.measure_excess(self.noise)
-        self.jumps = sorted(self.sizes_of_jumps())
+        spikes = (spike for track in self.tracks.values() for spike in track.spikes())
+        self.law = Law(spike / self.noise for spike in spikes)
 
-    def sizes_of_jumps(self) -> List[float]:
-        return [abs(jump) for track in self.tracks.values() for jump in track.jumps()]
+    def points_of(self, track: Track, start: int, accepted: Optional[float]) -> List[Point]:
+        """Its first runs from `start` on, its latest, and a sample of those between."""
+        runs = range(start, len(track.logs))
+        sample = runs[:: 1 + len(runs) // LATEST_RUNS]
 
-    def chance_of(self, shortfall: float, own_jumps: List[float]) -> float:
-        """How often a healthy host falls so short: as often as the others jump so far one way."""
-        if shortfall <= 0:
-            return 1.0
+        points = []
+        for run in sorted({*runs[:MOST_FIRST_RUNS], *sample, *runs[-LATEST_RUNS:]}):
+            place = track.places[run]
+            excess = max(track.excess, self.scatters[place] / self.usual_scatter)
+            points.append(Point(self.days[place], track.logs[run], excess * self.noise))
 
-        as_large = len(self.jumps) - bisect.bisect_left(self.jumps, shortfall)
-        as_large -= sum(abs(jump) >= shortfall for jump in own_jumps)
-        others = max(len(self.jumps) - len(own_jumps), 1)
-        if as_large:
-            return as_large / (2 * others)
+        if accepted is None:
+            return points
 
-        # Beyond all that was seen, the tail is that of Student's law with four degrees of freedom.
-        deviations = shortfall / (self.noise * math.sqrt(2))
-        return min(1 / (2 * others), 3 / deviations**4)
-
-    def are_no_accidents(self, track: Track, runs: range, level: float, sign: int) -> bool:
-        """Whether these runs of a host lie too far above a level, or with a sign of -1 below it."""
-        jumps = track.jumps()
-        evidence = 0.0
-        for run in runs:
-            night_excess = self.scatters[track.places[run]] / self.usual_scatter
-            distance = sign * (track.logs[run] - level) / max(track.excess, night_excess)
-            evidence -= math.log(self.chance_of(distance, jumps))
-        return chance_of_all(evidence, len(runs)) < FALSE_ALARMS / len(self.tracks)
-
-    def has_fallen_at(self, track: Track, start: int, first: int, level: float) -> bool:
-        """Whether a host's runs from `first` on are below the level of those from `start` on."""
-        later = range(first, len(track.logs))[-LATEST_RUNS:]
-        if not self.are_no_accidents(track, later, level, sign=-1):
-            return False
-
-        # A level that rests on fewer runs than that may itself be the accident.
-        earlier = range(start, first)
-        if len(earlier) >= min(len(later), MOST_FIRST_RUNS):
-            return True
-        return self.are_no_accidents(track, earlier, statistics.median(track.logs[first:]), sign=1)
+        # An accepted level stands in for the runs before it.
+        day = self.days[track.places[start - 1]]
+        return [Point(day, accepted, track.excess * self.noise)] * LEAST_RUNS + points
 
     def fade_of(
         self, track: Track, threshold: float, start: int = 0, accepted: Optional[float] = None
@@ -159,17 +146,20 @@ class Fleet:
         if max([*logs[start:], present if accepted is None else accepted]) - present <= bar:
             return None
 
-        # An accepted level is that of the latest runs before the acceptance.
-        basis = max(start - PRESENT_RUNS, 0)
-        earliest = LEAST_FIRST_RUNS if accepted is None else start
+        earliest = RUNS_TO_CONFIRM if accepted is None else start
         firsts = range(earliest, len(logs) - RUNS_TO_CONFIRM + 1)
 
         # A fall in between shows against the level that the host began with, whatever its date.
-        for first in sorted({*firsts[:MOST_FIRST_RUNS], *firsts[-LATEST_RUNS:]}, reverse=True):
-            level = expected_after(logs[start:first], accepted)
-            if level - present > bar and self.has_fallen_at(track, basis, first, level):
-                return Fade(track.places[start_of_fall(logs, start, level, bar)], level - present)
-        return None
+        latest_first = sorted({*firsts[:MOST_FIRST_RUNS], *firsts[-LATEST_RUNS:]}, reverse=True)
+        levels = (expected_after(logs[start:first], accepted) for first in latest_first)
+        level = next((level for level in levels if level - present > bar), None)
+        if level is None:
+            return None
+
+        odds = ODDS_PER_HOST * len(self.tracks)
+        if not self.law.shows_fall(self.points_of(track, start, accepted), bar, odds):
+            return None
+        return Fade(track.places[start_of_fall(logs, start, level, bar)], level - present)
 
 
 def start_of_fall(logs: Sequence[float], start: int, level: float, bar: float) -> int:
