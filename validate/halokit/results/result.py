@@ -8,7 +8,7 @@ import math
 import operator
 import os
 from pathlib import Path, PurePath
-from typing import Any, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Counter, Dict, List, Optional, Sequence, Tuple
 
 from ..base.console import listed
 from .option_table import METHOD, OPTIONS, PLATFORM, SOLVE_STANDARD, with_role
@@ -36,11 +36,14 @@ class Result:
         self.system = str(self.get("config.label") or "").strip() or system
         self.mode: str = self.get("config.mode")
 
-        placement = self.get("machine.placement", [])
-        self.ranks_on = collections.Counter(column_of(placement, "host", ""))  # how many
+        # In one pass, since a large job's placement is far larger than the processor's cache.
+        self.ranks_on: Counter[str] = collections.Counter()  # how many
         self.places_of_copy: Dict[int, List[Data]] = {}  # by the copy's first rank
-        for copy, places in itertools.groupby(placement, operator.itemgetter("copy")):
+        placement = self.get("machine.placement", [])
+        for copy, group in itertools.groupby(placement, operator.itemgetter("copy")):
+            places = list(group)
             self.places_of_copy.setdefault(copy, []).extend(places)
+            self.ranks_on.update(column_of(places, "host", ""))
 
         folder = path.absolute().parent
         is_in_a_study = (folder.parent / STUDY_RECORD).is_file()
@@ -49,13 +52,11 @@ class Result:
     def get(self, dotted: str, default: Any = None) -> Any:
         """The value at a key such as "machine.placement.0.host"."""
         value: Any = self.data
-        for key in dotted.split("."):
-            if isinstance(value, dict) and key in value:
-                value = value[key]
-            elif isinstance(value, list) and key.isdecimal() and int(key) < len(value):
-                value = value[int(key)]
-            else:
-                return default
+        try:
+            for key in dotted.split("."):
+                value = value[int(key)] if type(value) is list else value[key]
+        except (LookupError, TypeError, ValueError):
+            return default
         return value
 
     # What went wrong
@@ -349,7 +350,8 @@ class Result:
 
     def matrix_file(self) -> str:
         """Its name without the folder; empty for a stencil."""
-        return PurePath(self.get("config.f", "")).name
+        path = self.get("config.f")
+        return PurePath(path).name if path else ""
 
     def matrix(self) -> str:
         if not self.matrix_file():

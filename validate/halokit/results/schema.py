@@ -19,6 +19,12 @@ UNBOUNDED = "a finite number"
 NATURAL = "a count from 1 up"
 KIND_NAMES = {str: "text", bool: "true or false", int: "a count", float: "a number from 0 up"}
 WHOLE_KINDS = (int, NATURAL)
+TYPES_OF = {
+    str: (str,),
+    bool: (bool,),
+    **dict.fromkeys(WHOLE_KINDS, (int,)),
+    **dict.fromkeys((float, POSITIVE, UNBOUNDED), (int, float)),
+}
 
 # Products and quotients of figures between these stay finite.
 SMALLEST = 1e-100
@@ -144,20 +150,17 @@ SHAPE = {
 
 
 def column_of(rows: Sequence[Data], key: str, default: Any = None) -> List[Any]:
-    """Each row's value. A placement has a row for every rank, and this is twice a loop's speed."""
-    return list(map(dict.get, rows, itertools.repeat(key), itertools.repeat(default)))
+    return [row.get(key, default) for row in rows]
 
 
 def fits(value: Any, kind: Any) -> bool:
-    if kind in (str, bool):
-        return isinstance(value, kind)
-
     # isinstance would take True for a number.
-    allowed_types = (int,) if kind in WHOLE_KINDS else (int, float)
-    if type(value) not in allowed_types:
+    if type(value) not in TYPES_OF[kind]:
         return False
 
-    if kind == UNBOUNDED:
+    if kind is str or kind is bool:
+        return True
+    if kind is UNBOUNDED:
         return bool(abs(value) <= LARGEST_FINITE)
     if value == 0:
         return kind not in (POSITIVE, NATURAL)
@@ -174,6 +177,8 @@ def conform_object(members: Any, shape: Dict[str, Any], where: str) -> None:
             continue  # no tool reads this key
         if value is None:
             del members[key]
+            continue
+        if not isinstance(inner, (dict, list)) and fits(value, inner):
             continue
 
         # Some JSON tools rewrite the count 8 as 8.0.
@@ -203,23 +208,21 @@ def all_fit(values: Sequence[Any], shape: Any) -> bool:
 
 
 def conform_table(rows: Sequence[Data], shape: Dict[str, Any]) -> bool:
-    """Whether rows with the same keys conform, judged a column at a time.
+    """Whether rows conform, judged a column at a time.
 
     A placement has a row for every rank.
     """
-    names = list(rows[0])
-    if ANY_KEY in shape or not all(map(names.__eq__, map(list, rows))):
+    if ANY_KEY in shape:
         return False
 
-    cells = list(itertools.chain.from_iterable(map(dict.values, rows)))
-    for index, name in enumerate(names):
-        column = cells[index :: len(names)]
-        if name not in shape or all_fit(column, shape[name]):
+    for name in shape.keys() & set().union(*rows):
+        column = column_of(rows, name)
+        if all_fit(column, shape[name]):
             continue
         if column.count(None) < len(rows):
             return False
         for row in rows:
-            del row[name]
+            row.pop(name, None)
     return True
 
 
