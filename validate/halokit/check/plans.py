@@ -31,21 +31,29 @@ def judge_traffic(judgement: Judgement) -> None:
     )
 
 
-def judge_halo(judgement: Judgement) -> None:
-    """No node's share of a grid has less surface than a cube. Only the grid's own needs no halo."""
-    result = judgement.result
-    nodes = result.nodes()
-    if nodes == 1:
-        return
-
-    nx, ny, nz = result.sides()
+def least_halo_bytes(judgement: Judgement, shares: int) -> float:
+    """Of one of so many shares of the grid. None has less surface than a cube, and only the grid's
+    own surface needs no halo."""
+    nx, ny, nz = judgement.result.sides()
     outer_surface = 2 * (nx * ny + ny * nz + nz * nx)
-    surface = FACES_OF_A_CUBE * (judgement.need("problem.rows") / nodes) ** (2 / 3)
-    least_bytes = costs.VALUE_BYTES * (surface - outer_surface / nodes)
-    judgement.require(
-        judgement.need("plan.max_node_off_node_bytes") >= LEAST_SHARE_OF_HALO * least_bytes,
-        f"the plan's halo is smaller than any partition over {nodes} nodes gives",
-    )
+    surface = FACES_OF_A_CUBE * (judgement.need("problem.rows") / shares) ** (2 / 3)
+    return float(LEAST_SHARE_OF_HALO * costs.VALUE_BYTES * (surface - outer_surface / shares))
+
+
+def judge_halo(judgement: Judgement) -> None:
+    ranks = judgement.need("config.ranks")
+    if ranks > 1:
+        judgement.require(
+            judgement.need("plan.message_bytes") >= ranks * least_halo_bytes(judgement, ranks),
+            f"the plan's halo is smaller than any partition over {ranks} ranks gives",
+        )
+
+    nodes = judgement.result.nodes()
+    if nodes > 1:
+        judgement.require(
+            judgement.need("plan.max_node_off_node_bytes") >= least_halo_bytes(judgement, nodes),
+            f"the plan's halo is smaller than any partition over {nodes} nodes gives",
+        )
 
 
 def judge_planned_input(judgement: Judgement) -> None:

@@ -10,13 +10,13 @@ from ..results.result import Result, Runs
 from .network import Scales
 from .projection import Projection, kernel_of, project, recorded_cache, suspects_of
 from .submission import Basis, Submission, warnings_in
-from .workload import need, workload_of
+from .workload import least_bytes_per_iteration, need
 
 # A claim may exceed the recomputed FOM by this share, which is far more than rounding gives.
 CLAIM_TOLERANCE = 1e-6
-# Of the bytes a row that the measured jobs moved. A longer solve on a larger share of the grid
-# spends less on its start and its halo.
-LEAST_SHARE_OF_BYTES = 0.85
+# Of the traffic that the measured jobs demand of a plan. The bytes of a solve's start are known
+# only roughly.
+LEAST_SHARE_OF_BYTES = 0.98
 
 
 def scales_of(claim: Result) -> Scales:
@@ -47,11 +47,6 @@ def bold_scales(scales: Scales, most: float) -> List[str]:
     return faults
 
 
-def bytes_per_row(run: Result) -> float:
-    work = workload_of(run)
-    return work.memory_bytes * work.nodes / need(run, "problem.rows")
-
-
 def mismatches(claim: Result, runs: Runs) -> List[str]:
     """The faults of a plan that is for another program or kernel than the runs measured."""
     faults = []
@@ -66,9 +61,14 @@ def mismatches(claim: Result, runs: Runs) -> List[str]:
         faults.append("none of its measured jobs has the plan's tier, stencil and solver")
         return faults
 
-    planned, measured = bytes_per_row(claim), min(map(bytes_per_row, timed))
-    if planned < LEAST_SHARE_OF_BYTES * measured:
-        faults.append(f"its plan moves {planned:.0f} bytes a row, and its jobs {measured:.0f}")
+    planned = need(claim, "plan.bytes_per_iteration")
+    least = min(least_bytes_per_iteration(claim, run) for run in timed)
+    if planned < LEAST_SHARE_OF_BYTES * least:
+        rows = need(claim, "problem.rows")
+        faults.append(
+            f"its plan moves {planned / rows:.0f} bytes a row, and its jobs {least / rows:.0f}; "
+            "measure with the plan's options"
+        )
     return faults
 
 

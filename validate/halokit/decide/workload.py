@@ -16,6 +16,8 @@ START_VECTORS = {"tuned": 10, "baseline": 8}
 # product is about this share of a step's memory traffic.
 PRODUCT_SHARE_OF_BASELINE = 0.7
 PRODUCT_SHARE_OF_VARIANTS = 0.55
+# A product reads each ghost, and reads and writes the y of about as many rows.
+PASSES_OVER_HALO = 3
 
 
 class Workload(NamedTuple):
@@ -53,19 +55,49 @@ def steps_of(run: Result) -> int:
     return int(need(run, "config.fixed_its" if run.mode == "dry_run" else "solve.iterations"))
 
 
+def start_bytes(run: Result) -> float:
+    """What all ranks move to start and end a solve."""
+    if run.get("config.matmult"):
+        return 0
+    return BYTES_PER_VALUE * START_VECTORS[run.get("config.tier")] * need(run, "problem.rows")
+
+
+def sample_bytes(run: Result) -> float:
+    return 1e9 * need(run, "rates.gb_per_s") * need(run, "seconds.median")
+
+
 def bytes_per_rank(run: Result, steps: int, ranks: int) -> float:
     """The memory traffic of a step: of a plan's fullest rank, or of a run's average one."""
     if run.mode != "dry_run":
-        sample_bytes = 1e9 * need(run, "rates.gb_per_s") * need(run, "seconds.median")
-        return sample_bytes / steps / ranks
-
-    rows = need(run, "problem.rows")
-    start_bytes = 0.0
-    if not run.get("config.matmult"):
-        start_bytes = BYTES_PER_VALUE * START_VECTORS[run.get("config.tier")] * rows
+        return sample_bytes(run) / steps / ranks
 
     fullest_share = need(run, "plan.max_rank_nonzeros") / need(run, "problem.nonzeros")
-    return (need(run, "plan.bytes_per_iteration") + start_bytes / steps) * fullest_share
+    return (need(run, "plan.bytes_per_iteration") + start_bytes(run) / steps) * fullest_share
+
+
+def least_matrix_bytes(plan: Result, run: Result) -> float:
+    """The plan's matrix in the run's layout. Diagonals hold only values, but for their padding."""
+    rows, nonzeros = need(plan, "problem.rows"), need(plan, "problem.nonzeros")
+    layout = run.get("layout.name")
+    if layout == "symmetric":
+        return BYTES_PER_VALUE * (nonzeros + rows) / 2
+    if layout == "offsets":
+        return BYTES_PER_VALUE * nonzeros
+    return need(run, "layout.bytes_per_nonzero") * nonzeros
+
+
+def least_bytes_per_iteration(plan: Result, run: Result) -> float:
+    """What the planned job must move on all its ranks, by a run of the same kernel: its own matrix,
+    and for each row the vectors that the run moved."""
+    steps = steps_of(run)
+    matrix = need(run, "layout.bytes_per_nonzero") * need(run, "problem.nonzeros")
+    halo = PASSES_OVER_HALO * need(run, "halo.message_bytes")
+    if not run.get("config.matmult") and not is_classic(run):
+        steps += 1  # the other variants start with a product
+
+    vectors = (sample_bytes(run) - start_bytes(run)) / steps - matrix - halo
+    growth = need(plan, "problem.rows") / need(run, "problem.rows")
+    return least_matrix_bytes(plan, run) + growth * vectors
 
 
 def reductions_per_step(run: Result, steps: int) -> float:
