@@ -13,6 +13,8 @@ from .. import BadInput
 from ..base.console import counted, field, printable, say
 from ..check.judgement import Judgement, Rules
 from ..check.rules import hold_to_promise, judge
+from ..decide.bid_inputs import input_of
+from ..decide.submission import Terms
 from ..results import files, inputs
 from ..results.result import Result
 from .arguments import Parser, add_demands, count, may_be_short, rules_from
@@ -36,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
         "--input",
         metavar="NAME",
         help="demand this named input or options file, or 'none' "
-        "(default: the named input that the run was started from)",
+        "(default: the named input that the run was started from, or whose options it has)",
     )
     parser.add_argument("--min-nodes", type=count, metavar="N", help="default: the input's, or 1")
     add_demands(parser)
@@ -50,7 +52,7 @@ def parse_arguments() -> argparse.Namespace:
 def rules_for(
     result: Result, demanded: Optional[inputs.Input], arguments: argparse.Namespace
 ) -> Rules:
-    named = demanded if arguments.input else inputs.claimed_by(result)
+    named = demanded if arguments.input else input_of(result, Terms())
     return rules_from(arguments, named)._replace(may_be_short=may_be_short(result, arguments))
 
 

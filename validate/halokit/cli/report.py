@@ -16,14 +16,14 @@ from ..base import outputs
 from ..base.console import counted, field
 from ..check.judgement import Judgement, Rules, rules_of
 from ..check.rules import hold_to_promise, judge
-from ..decide.bid_inputs import input_named_by, input_of, refuse_shared_labels
+from ..decide.bid_inputs import input_of
 from ..decide.submission import Terms
 from ..report import kinds
 from ..report.analysis import Analysis, Request, analysis_of
 from ..report.ledger import Ledger
 from ..report.page import NO_CHARTS, page
 from ..results import notes
-from ..results.files import by_folder_given, each_loaded, systems_of
+from ..results.files import each_loaded, systems_of
 from ..results.result import Result, Runs
 from .arguments import (
     Parser,
@@ -42,7 +42,7 @@ OWN_OPTIONS = {
     **dict.fromkeys(["reference", "require", "weight", "price", "nodes", "hold_to"], kinds.TENDER),
     **dict.fromkeys(["seed", "source", "frozen_hash"], kinds.TENDER),
     **dict.fromkeys(["min_fom", "max_spread"], kinds.ACCEPTANCE),
-    **dict.fromkeys(["max_age", "pause"], kinds.NIGHTS),
+    **dict.fromkeys(["max_age", "pause", "unreadable"], kinds.NIGHTS),
 }
 
 
@@ -98,11 +98,10 @@ def named_by_folder(runs: Iterable[Result], given: List[Path]) -> Runs:
 
 def rules_for(run: Result, kind: str, terms: Terms, arguments: argparse.Namespace) -> Rules:
     """As check's. But among bids, score decides whom --input and --min-nodes hold."""
+    named = input_of(run, terms)
     if kind == kinds.TENDER:
-        named = input_of(run, terms)
         return rules_from(arguments, named)._replace(nodes=rules_of(named).nodes)
 
-    named = input_named_by(run, terms)
     if kind == kinds.ACCEPTANCE and terms.inputs and named not in terms.inputs:
         named = terms.inputs[0]
     return rules_from(arguments, named)._replace(may_be_short=may_be_short(run, arguments))
@@ -172,10 +171,8 @@ def main() -> int:
         ledger = Ledger(map(check, runs))
     else:
         expected = expectations_from(arguments, accepted)
-        request = Request(kind, check, terms, arguments.min_fom, expected)
+        request = Request(kind, check, terms, arguments.min_fom, expected, arguments.results)
         analysis = analysis_of(runs, unreadable, request)
-        if analysis.scores:
-            refuse_shared_labels(by_folder_given(arguments.results, analysis.runs()))
         ledger, markup = analysis.ledger, page_of(arguments.title, analysis, charts)
     field("Unreadable", *unreadable)
 

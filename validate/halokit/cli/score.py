@@ -2,8 +2,9 @@
 
 A system is its -label, or else the name of the folder given.
 A vendor gives the buyer's --terms and one folder, to learn whether it would be ranked.
-Exit status: 0 the rules are kept, 1 a submission breaks one or is missing, 2 unreadable, 3 the
-seeded jobs that --seed demands are too noisy to judge.
+Exit status: 0 the rules are kept; 1 a submission breaks one or is missing, or a delivery is too
+slow; 2 a bid has an unreadable file or a stray label, and only the others are ranked; 3 the seeded
+jobs that --seed demands are too noisy to judge.
 """
 
 import argparse
@@ -11,10 +12,10 @@ from pathlib import Path
 
 from ..base import outputs
 from ..base.console import field, say, say_table
-from ..decide.bid_inputs import refuse_shared_labels
+from ..decide.admission import admitted
 from ..decide.bids import Scores, scores_of
 from ..report import spreadsheet, tables
-from ..results.files import by_folder_given, load, systems_of
+from ..results.files import load_all, systems_of
 from .arguments import Parser, add_terms_options, terms_from
 
 
@@ -44,13 +45,15 @@ def show_ranked(scores: Scores) -> None:
 
 
 def show_delivery(scores: Scores) -> None:
-    for own in scores.standings:
-        if own.system == scores.reference:
-            continue
-        if own.obstacle:
-            field("Delivery", f"{own.system} is not accepted: {own.obstacle}")
+    obstacles = {own.system: own.obstacle for own in scores.standings}
+    of_bid = obstacles.pop(scores.reference)
+    for system, obstacle in obstacles.items():
+        if obstacle:
+            field("Delivery", f"{system} is not accepted: {obstacle}")
+        elif of_bid:
+            field("Delivery", f"{system} is not accepted, as the bid does not stand: {of_bid}")
         else:
-            field("Delivery", f"{own.system} fulfils the bid of {scores.reference}")
+            field("Delivery", f"{system} fulfils the bid of {scores.reference}")
 
 
 def main() -> int:
@@ -58,9 +61,10 @@ def main() -> int:
     files = systems_of(arguments.folders, by_folder=True)
     outputs.refuse_overlap([arguments.csv], [*files, *map(Path, arguments.input + arguments.terms)])
 
-    runs = [load(path, system) for path, system in files.items()]
-    refuse_shared_labels(by_folder_given(arguments.folders, runs))
-    scores = scores_of(runs, terms_from(arguments, arguments.folders))
+    terms = terms_from(arguments, arguments.folders)
+    runs, unreadable = load_all(files)
+    runs, refusals = admitted(arguments.folders, runs, unreadable, terms)
+    scores = scores_of(runs, terms, refusals)
 
     if arguments.csv:
         outputs.write_whole(arguments.csv, spreadsheet.scores_as_csv(scores))

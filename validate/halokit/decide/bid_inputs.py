@@ -1,10 +1,8 @@
-"""Sorts the runs of bids by the input that they ran, and makes sure whose runs they are."""
+"""Sorts the runs of bids by the input that they ran."""
 
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Dict, List, Optional
 
-from .. import BadInput
-from ..base.console import listed
 from ..check.judgement import Judgement, rules_of
 from ..check.plans import judge_planned_input
 from ..check.rules import judge_input
@@ -109,31 +107,3 @@ def by_input(runs: Runs, terms: Terms) -> Dict[str, Runs]:
         if twin is not None:
             groups[twin] += groups.pop(name)
     return groups
-
-
-def repeats_a_row(by_folder: Dict[Path, Runs]) -> bool:
-    """Whether two of the folders hold runs of the same problem, tier and seed."""
-    rows = []
-    for runs in by_folder.values():
-        rows += list({(run.problem(), run.get("config.tier"), run.seed()) for run in runs})
-    return len(set(rows)) < len(rows)
-
-
-def refuse_shared_labels(folders: Dict[Path, Runs]) -> None:
-    """A label may span folders only if it has them to itself, and each holds other rows."""
-    claims: Dict[str, Dict[Path, Runs]] = {}
-    for folder, runs in folders.items():
-        for system, own in grouped(runs, lambda run: run.system).items():
-            claims.setdefault(system, {})[folder] = own
-
-    for system, by_folder in claims.items():
-        if len(by_folder) == 1:
-            continue
-
-        shares_a_folder = any(len(own) < len(folders[folder]) for folder, own in by_folder.items())
-        if shares_a_folder or repeats_a_row(by_folder):
-            files = listed([str(own[0].path) for own in by_folder.values()])
-            raise BadInput(
-                f"the label {system!r} is in more than one of the folders given ({files}); "
-                "if all are one vendor's, put them under one folder"
-            )

@@ -4,13 +4,14 @@ import math
 import statistics
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from .. import BadInput, command_name
+from .. import BadInput
 from ..base.console import counted, listed
 from ..check.rules import sustained_fom
 from ..results.grouping import grouped
 from ..results.inputs import Input
 from ..results.result import Result, Runs
 from ..stats.noise import Standard
+from .admission import Refusal, is_bid
 from .bid_inputs import by_input, common_input
 from .evidence import judge_evidence
 from .ranking import Standing, combined, margin_between, placed, priced
@@ -20,7 +21,8 @@ MOST_SYSTEMS_NAMED = 20
 
 # Exit statuses.
 RULES_KEPT = 0
-RULES_BROKEN = 1
+FAILED = 1
+REFUSED = 2
 UNSETTLED = 3
 
 Groups = Dict[str, Runs]  # by the name of their input
@@ -39,6 +41,10 @@ class Scores(NamedTuple):
     weights: Weights
     missing: List[str]  # the submissions that were demanded, and not handed in
     standard: Standard  # of the intervals and the places
+    refusals: Sequence[Refusal]
+
+    def refusals_of(self, system: str) -> List[Refusal]:
+        return [refusal for refusal in self.refusals if refusal.system == system]
 
     def unsettled(self) -> List[Submission]:
         """Those that may not be ranked yet."""
@@ -48,17 +54,21 @@ class Scores(NamedTuple):
 
     def outcome(self) -> Tuple[int, str]:
         """The exit status, and its words."""
+        refused = {refusal.system for refusal in self.refusals}
+        if refused:
+            return REFUSED, f"REFUSED ({len(refused)} of {counted(len(self.standings), 'system')})"
+
         total = counted(len(self.submissions) + len(self.missing), "submission")
         broken = len([row for row in self.submissions if row.faults]) + len(self.missing)
         if broken:
-            return RULES_BROKEN, f"RULES BROKEN (by {broken} of {total})"
+            return FAILED, f"RULES BROKEN (by {broken} of {total})"
+
+        slow = [row for row in self.submissions if row.shortfall]
+        if slow:
+            return FAILED, f"SLOWER THAN THE BID (in {counted(len(slow), 'row')})"
         if self.unsettled():
             return UNSETTLED, f"UNSETTLED ({len(self.unsettled())} of {total})"
         return RULES_KEPT, f"RULES KEPT ({total})"
-
-
-def is_bid(run: Result) -> bool:
-    return run.work() in ("solve", "matmult")
 
 
 def names_of(row: RowName) -> Tuple[str, ...]:
@@ -89,17 +99,22 @@ def jobs_behind(row: Submission) -> Sequence[Submission]:
     return row.basis.measured if row.basis else []
 
 
-def obstacle_to_ranking(own: List[Submission], weights: Weights, terms: Terms) -> str:
+def obstacle_to_ranking(system: str, scores: Scores) -> str:
+    refusals = scores.refusals_of(system)
+    if refusals:
+        return "; ".join(dict.fromkeys(refusal.obstacle for refusal in refusals))
+
+    own = [row for row in scores.submissions if row.system == system]
     obstacles = []
-    if any(row.falls_short for row in own):
-        obstacles.append("slower than the bid")
-    elif any(row.faults for row in own):
+    if any(row.faults for row in own):
         obstacles.append("breaks a rule")
-    elif terms.seed is not None and any(row.unsettled() for row in own):
+    if any(row.shortfall for row in own):
+        obstacles.append("slower than the bid")
+    if not obstacles and any(row in own for row in scores.unsettled()):
         obstacles.append("its seeded jobs are too noisy to judge")
 
     with_ratio = [row.row_name() for row in own if row.ratio]
-    lacking = ["/".join(name) for name in weights if name not in with_ratio]
+    lacking = ["/".join(name) for name in scores.weights if name not in with_ratio]
     if lacking:
         obstacles.append(f"no ratio for {listed(lacking)}")
     return "; ".join(obstacles)
@@ -118,7 +133,7 @@ def standing_of(system: str, scores: Scores) -> Standing:
     standing = Standing(
         system=system,
         overall=None,
-        obstacle=obstacle_to_ranking(own, scores.weights, terms),
+        obstacle=obstacle_to_ranking(system, scores),
         projected=any(row.projection for row in own),
         nodes=dict(terms.offered_nodes).get(system),
         price=dict(terms.prices).get(system),
@@ -203,30 +218,39 @@ def judge_delivery(row: Submission, bid: Submission) -> None:
     shortfall = 1 - row.copies * statistics.median(foms) / promised
     allowed = row.terms.standard.threshold
     if shortfall > allowed:
-        row.falls_short = True
-        row.faults.append(
+        row.shortfall = (
             f"it is {shortfall:.1%} below the bid of {bid.system}, and may be {allowed:.1%} below"
         )
 
 
-def bidders_in(results: Sequence[Result]) -> List[str]:
-    """The systems, in the order given. One that has only a plan must not vanish unnoticed."""
-    systems = list(dict.fromkeys(run.system for run in results if is_bid(run)))
+def bidders_in(results: Sequence[Result], refusals: Sequence[Refusal], terms: Terms) -> List[str]:
+    """The systems, in the order given, and then those of which no run counts."""
+    systems = [run.system for run in results if is_bid(run)]
+    lacks_the_bid = terms.is_delivery and terms.reference not in systems
+    if refusals and (not systems or lacks_the_bid):
+        raise BadInput(listed(list(dict.fromkeys(refusal.cause for refusal in refusals))))
     if not systems:
         raise BadInput("there is no solve or product to score")
-
-    for run in results:
-        if run.mode == "dry_run" and run.get("config.label") and run.system not in systems:
-            project = command_name("project")
-            raise BadInput(f"{run.path} is a plan and no bid; {project} makes it one")
-    return systems
+    return list(dict.fromkeys([*systems, *(refusal.system for refusal in refusals)]))
 
 
-def check_names(terms: Terms, systems: List[str], inputs: Inputs) -> None:
-    """Refuses terms that name a system or an input which is not among the bids."""
+def unknown_systems(terms: Terms, systems: List[str]) -> List[str]:
+    """A line for each that the terms name, and that is not among the bids."""
+    named = [("--price", system) for system, _ in terms.prices]
+    named += [("--nodes", system) for system, _ in terms.offered_nodes]
+    if terms.reference is not None:
+        named.insert(0, ("--hold-to" if terms.is_delivery else "--reference", terms.reference))
+
     known = listed(systems, MOST_SYSTEMS_NAMED)
-    if terms.reference is not None and terms.reference not in systems:
-        raise BadInput(f"there is no system {terms.reference!r}, only {known}")
+    return [
+        f"{option}: there is no system {system!r}, only {known}"
+        for option, system in named
+        if system not in systems
+    ]
+
+
+def check_terms(terms: Terms, systems: List[str], inputs: Inputs) -> None:
+    """Refuses terms that do not suit the runs."""
     if terms.is_delivery and len(systems) < 2:
         raise BadInput("--hold-to: give the delivered machine's runs too, under another label")
 
@@ -237,15 +261,6 @@ def check_names(terms: Terms, systems: List[str], inputs: Inputs) -> None:
                 f"--input: no run was started from an options file named {own.name}, "
                 "or solves its problem"
             )
-
-    for option, figures in (("--price", terms.prices), ("--nodes", terms.offered_nodes)):
-        for system, _ in figures:
-            if system not in systems:
-                raise BadInput(f"{option}: there is no system {system!r}, only {known}")
-
-    without_nodes = [system for system in systems if system not in dict(terms.offered_nodes)]
-    if terms.offered_nodes and without_nodes:
-        raise BadInput(f"--nodes is for all systems or none; add it for {listed(without_nodes)}")
 
 
 def submissions_of(groups: Groups, inputs: Inputs, terms: Terms) -> List[Submission]:
@@ -307,17 +322,34 @@ def missing_rows(systems: List[str], rows: List[Submission], weights: Weights) -
     return [name for name in demanded if name not in handed_in]
 
 
-def sets_a_scale(bases: Dict[RowName, Submission], weights: Weights) -> bool:
-    """Whether the reference has a sound figure in every row."""
-    return all(name in bases and not bases[name].faults for name in weights)
+def reference_among(systems: List[str], rows: List[Submission], terms: Terms) -> str:
+    """The buyer's choice, or the first. If that lacks a figure, nobody could be ranked against it,
+    so the next that has all of them takes its place."""
+    if terms.is_delivery:
+        return str(terms.reference)
+
+    by_system = grouped(rows, lambda row: row.system)
+    choices = [system for system in (terms.reference, *systems, *by_system) if system in by_system]
+    demanded = weights_of(terms.required, terms, "") if terms.required else {}
+
+    def has_every_figure(system: str) -> bool:
+        figures = {row.row_name(): row.throughput() for row in by_system[system]}
+        return all(figures.get(name) for name in demanded or figures)
+
+    return next(filter(has_every_figure, choices), choices[0])
 
 
-def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
+def scores_of(results: Sequence[Result], terms: Terms, refusals: Sequence[Refusal] = ()) -> Scores:
     """Judges every submission, measures it against the reference's, and places the systems."""
-    systems = bidders_in(results)
+    systems = bidders_in(results, refusals, terms)
+    # A name may be that of a bid whose label could not be read. Otherwise it is a slip.
+    unknown = unknown_systems(terms, systems)
+    if unknown and not refusals:
+        raise BadInput(unknown[0])
+
     groups = by_input([run for run in results if is_bid(run)], terms)
     inputs = {name: common_input(group, terms) for name, group in groups.items()}
-    check_names(terms, systems, inputs)
+    check_terms(terms, systems, inputs)
 
     rows = submissions_of(groups, inputs, terms)
     judge_projections(rows, groups, inputs, [run for run in results if run.mode == "probe"], terms)
@@ -334,9 +366,10 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
 
     # Each system meets every rival, so its risk of being put below an equal is shared among them.
     # One that breaks a rule is no rival, and must not change the others' places.
-    rivals = set(systems) - {row.system for row in rows if row.faults}
+    read = [system for system in systems if system not in {own.system for own in refusals}]
+    rivals = set(read) - {row.system for row in rows if row.faults}
     standard = terms.standard.among(len(rivals) - 1)
-    reference = systems[0] if terms.reference is None else terms.reference
+    reference = reference_among(read, rows, terms)
     bases = {row.row_name(): row for row in rows if row.system == reference}
     for row in rows:
         base = bases.get(row.row_name())
@@ -346,14 +379,14 @@ def scores_of(results: Sequence[Result], terms: Terms) -> Scores:
                 judge_delivery(row, base)
 
     weights = weights_of(terms.required or list(bases), terms, reference)
-    missing = missing_rows(systems, rows, weights) if terms.required or terms.is_delivery else []
+    missing = missing_rows(read, rows, weights) if terms.required or terms.is_delivery else []
 
     for name in dict.fromkeys(row.input for row in rows if not inputs[row.input]):
         notes.append(f"no input's rules hold {name}; see --input")
-    notes += notes_on(rows, terms)
-    if len(systems) > 1 and not terms.is_delivery and not sets_a_scale(bases, weights):
-        notes.append(f"{reference} is a poor reference, since its own bid fails; see --reference")
+    notes += notes_on(rows, terms) + unknown
+    if terms.reference not in (None, reference):
+        notes.append(f"{terms.reference} lacks a figure, so the reference is {reference}")
 
-    scores = Scores(reference, rows, [], notes, terms, weights, missing, standard)
+    scores = Scores(reference, rows, [], notes, terms, weights, missing, standard, refusals)
     standings = placed([standing_of(system, scores) for system in systems], standard)
     return scores._replace(standings=priced(standings, reference, standard))

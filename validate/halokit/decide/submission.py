@@ -123,7 +123,7 @@ class Submission:
         self.copies = 1  # of its job that fit in the nodes on offer
         self.ratio: Optional[float] = None  # of its throughput to the reference's
         self.margin = 0.0  # of the ratio's logarithm
-        self.falls_short = False  # of the bid that it delivers
+        self.shortfall = ""  # in words, if it is slower than the bid that it delivers
 
         if self.projection:
             self.judge_projected(self.projection, runs)
@@ -314,9 +314,10 @@ class Submission:
         if not throughput or not base_throughput:
             return
 
+        # Where the tender names a release, the fault is of whoever ran another.
         examples = [row.jobs[0] if row.jobs else row.example for row in (self, base)]
         versions = tuned_versions(examples)
-        if len(versions) > 1:
+        if len(versions) > 1 and not self.terms.release:
             self.faults.append(
                 f"it ran version {versions[0]} and {base.system} {versions[1]}, "
                 "but tuned FOMs compare only within one version"

@@ -1,9 +1,11 @@
 """What the page shows, as check, history and score found it. The page itself judges nothing."""
 
-from typing import Callable, Iterable, List, NamedTuple, Optional
+from pathlib import Path
+from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence
 
 from ..check.judgement import Judgement
 from ..check.rules import flaw_in
+from ..decide.admission import admitted
 from ..decide.bids import Scores, scores_of
 from ..decide.history import NO_EXPECTATIONS, Expectations, History, history_of
 from ..decide.sizes import Curve, curves_of
@@ -25,6 +27,7 @@ class Request(NamedTuple):
     terms: Terms = Terms()
     promised: Optional[float] = None  # the FOM of --min-fom
     expected: Expectations = NO_EXPECTATIONS
+    given: Sequence[Path] = ()  # the folders and files
 
 
 class Analysis(NamedTuple):
@@ -117,7 +120,11 @@ def analysis_of(given: Iterable[Result], unreadable: List[str], request: Request
     judgements = [request.check(run) for run in runs]
     analysis = assembled(judgements, unreadable, request, Ledger(judgements))
     if request.kind == TENDER:
-        analysis = analysis._replace(scores=scores_of(runs, request.terms))
+        bids, refusals = admitted(request.given, runs, unreadable, request.terms)
+        analysis = analysis._replace(
+            scores=scores_of(bids, request.terms, refusals),
+            plotted=[run for run in analysis.plotted if run in bids],
+        )
 
     # Other pages show a loss too, but the runs of a study, a bid or an acceptance are no history.
     if request.kind == RUNS or (request.kind == TENDER and kind_of(runs) == NIGHTS):

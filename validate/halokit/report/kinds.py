@@ -4,7 +4,7 @@ import collections
 import datetime
 from typing import Dict, Hashable, Iterator, Optional, Set
 
-from ..decide.bids import is_bid
+from ..decide.admission import is_bid
 from ..results.grouping import grouped
 from ..results.result import Result, Runs
 

@@ -2,7 +2,7 @@
 
 from typing import Dict, List, Optional
 
-from ..decide.bids import is_bid
+from ..decide.admission import is_bid
 from . import acceptance, markup, nights, runs, tender
 from .analysis import Analysis
 from .kinds import ACCEPTANCE, NIGHTS

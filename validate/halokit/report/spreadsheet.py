@@ -17,6 +17,7 @@ from ..results.grouping import foms_of
 from ..results.result import Result
 from ..results.schema import PROBE_LABELS
 from .fleets import usual_fom
+from .tables import grid_of
 
 Row = Dict[str, Any]
 
@@ -151,6 +152,7 @@ def lines_of(judgement: Judgement) -> str:
 def submission_row(row: Submission, standing: Standing) -> Row:
     fom, foms = row.fom(), foms_of(row.jobs)
     job, basis = row.first_counted(), row.basis
+    measured = basis.measured if basis else []
     throughput, price = row.throughput(), standing.price
     ratio_low, ratio_high = interval_of(row.ratio, row.margin) or (None, None)
     overall_low, overall_high = standing.interval() or (None, None)
@@ -177,7 +179,7 @@ def submission_row(row: Submission, standing: Standing) -> Row:
         "seeded_ratio": math.exp(row.seeding.centre) if row.seeding else None,
         "source_hash": job.get("build.source_hash") if job else None,
         "rules": "broken" if row.faults else "kept",
-        "reason": "; ".join(row.faults),
+        "reason": "; ".join(filter(None, [*row.faults, row.shortfall])),
         "overall": standing.overall,
         "ratio_low": ratio_low,
         "ratio_high": ratio_high,
@@ -195,10 +197,25 @@ def submission_row(row: Submission, standing: Standing) -> Row:
         "measured_gb_per_s_a_node": basis.measured_gb_per_s if basis else None,
         "promised_gb_per_s_a_node": basis.promised_gb_per_s if basis else None,
         "assumptions": "; ".join(basis.assumptions) if basis else None,
+        "measured_fom": "; ".join(str(own.fom() or "none") for own in measured),
+        "measured_nodes": "; ".join(str(own.example.nodes()) for own in measured),
+        "measured_grid": "; ".join(map(grid_of, measured)),
+        "unscaled_overall": standing.unscaled,
+        "for_the_price": standing.for_the_price,
+        "not_ranked": standing.obstacle,
     }
 
 
 def scores_as_csv(scores: Scores) -> str:
+    """Every system has a row, even if it has no submission."""
     standings = {standing.system: standing for standing in scores.standings}
     rows = [submission_row(row, standings[row.system]) for row in scores.submissions]
+    for system, standing in standings.items():
+        if not any(row["system"] == system for row in rows):
+            rows.append({"system": system, "rules": "broken", "not_ranked": standing.obstacle})
+
+    for row in rows:
+        causes = [refusal.cause for refusal in scores.refusals_of(row["system"])]
+        if causes:
+            row.update(rules="refused", reason="; ".join(causes))
     return csv_of(list(rows[0]), rows)

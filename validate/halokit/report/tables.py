@@ -49,13 +49,15 @@ def whole_system_cell(row: Submission) -> str:
     return f"{counted(row.copies, 'job')}, {figure(row.throughput())}"
 
 
-def rules_cell(row: Submission) -> str:
+def rules_cell(scores: Scores, row: Submission) -> str:
+    if scores.refusals_of(row.system):
+        return "refused"
     if row.faults:
         return "BROKEN"
-    return "unsettled" if row.terms.seed is not None and row.unsettled() else "kept"
+    return "unsettled" if row in scores.unsettled() else "kept"
 
 
-def submission_cells(row: Submission) -> Dict[str, str]:
+def submission_cells(scores: Scores, row: Submission) -> Dict[str, str]:
     foms = foms_of(row.jobs)
     watts = [figure(row.median_of(Result.watts)), figure(row.median_of(Result.peak_watts))]
     set_up = row.median_of(Result.set_up_iterations)
@@ -76,19 +78,22 @@ def submission_cells(row: Submission) -> Dict[str, str]:
         "Set-up": f"{set_up:.0f} its" if set_up else "",
         "Seeded": seeded_cell(row),
         "Warnings": str(len(row.doubts)) if row.doubts else "",
-        "Rules": rules_cell(row),
+        "Rules": rules_cell(scores, row),
     }
 
 
 def submissions_table(scores: Scores) -> Table:
-    return filled_columns([submission_cells(row) for row in scores.submissions])
+    return filled_columns([submission_cells(scores, row) for row in scores.submissions])
+
+
+def grid_of(row: Submission) -> str:
+    return row.example.matrix_file() or "x".join(map(str, row.example.sides()))
 
 
 def job_in_words(row: Submission) -> str:
     """As in "1.500M on 1 node at 256x256x256"."""
-    job = row.example
-    grid = job.matrix_file() or "x".join(map(str, job.sides()))
-    return f"{figure(row.fom()) or 'none'} on {counted(job.nodes(), 'node')} at {grid}"
+    nodes = counted(row.example.nodes(), "node")
+    return f"{figure(row.fom()) or 'none'} on {nodes} at {grid_of(row)}"
 
 
 def promise_cells(row: Submission) -> Dict[str, str]:
@@ -164,7 +169,9 @@ def machines_table(scores: Scores) -> Table:
 def remarks_of(scores: Scores) -> List[Tuple[str, str]]:
     """A label and a line for all that there is to say, the gravest first."""
     rows = scores.submissions
-    remarks = [("Broken", f"{row.name()}: {fault}") for row in rows for fault in row.faults]
+    remarks = [("Refused", f"{own.system}: {own.cause}") for own in scores.refusals]
+    remarks += [("Broken", f"{row.name()}: {fault}") for row in rows for fault in row.faults]
+    remarks += [("Too slow", f"{row.name()}: {row.shortfall}") for row in rows if row.shortfall]
     remarks += [("Missing", name) for name in scores.missing]
     remarks += [("Warning", f"{row.name()}: {doubt}") for row in rows for doubt in row.doubts]
     for row in rows:

@@ -3,16 +3,16 @@
 from typing import List, Tuple
 
 from ..base.console import listed
-from ..decide.bids import RULES_BROKEN, RULES_KEPT, UNSETTLED, Scores
+from ..decide.bids import RULES_KEPT, UNSETTLED, Scores
 from ..decide.submission import Submission, without_figures
 from ..results.grouping import grouped
 from . import markup, tables
 from .analysis import Analysis
-from .markup import BAD, GOOD, UNSURE, plural
-from .runs import first_few, losses_in, trouble_in, unreadable_in
+from .markup import BAD, GOOD, UNSURE
+from .runs import first_few, losses_in, trouble_in
 from .verdict import terms_of, verdict_of
 
-TONES = {RULES_KEPT: GOOD, RULES_BROKEN: BAD, UNSETTLED: UNSURE}
+TONES = {RULES_KEPT: GOOD, UNSETTLED: UNSURE}  # any other status is BAD
 
 Doubt = Tuple[Submission, str]
 
@@ -65,8 +65,9 @@ def trouble_of(analysis: Analysis, scores: Scores) -> List[str]:
     told = {run for row in rows for run in row.rejected}
     noisy = [f"Seeded jobs too noisy to judge: {row.name()}" for row in rows if row.unsettled()]
     return [
-        *unreadable_in(analysis),
+        *first_few([f"Refused: {own.system}: {own.cause}" for own in scores.refusals]),
         *first_few(broken_rules(rows)),
+        *first_few([f"Too slow: {row.name()}: {row.shortfall}" for row in rows if row.shortfall]),
         *first_few([f"Missing: {name}" for name in scores.missing]),
         *first_few(noisy),
         *losses_in(analysis),
@@ -98,13 +99,8 @@ def promises(scores: Scores) -> str:
 def opening(analysis: Analysis, scores: Scores) -> str:
     status, words = scores.outcome()
     headline, *lines = verdict_of(scores)
-    tone = TONES[status]
-    if analysis.unreadable:  # score gives no verdict at all
-        tone, words = BAD, f"NO VERDICT ({plural(len(analysis.unreadable), 'unreadable file')})"
-        headline, lines = "Not final. Some files cannot be read.", [f"Without them: {headline}"]
-
     parts = [
-        markup.banner(tone, headline, [*lines, f"Score: {words}"]),
+        markup.banner(TONES.get(status, BAD), headline, [*lines, f"Score: {words}"]),
         ranking(scores),
         promises(scores),
         markup.titled("Needs attention", markup.first_bullets(trouble_of(analysis, scores))),
@@ -116,7 +112,7 @@ def opening(analysis: Analysis, scores: Scores) -> str:
 def systems_part(scores: Scores) -> str:
     submissions = markup.rows_of(tables.submissions_table(scores))
     for at, row in enumerate(scores.submissions):
-        if row.faults:
+        if row.faults or row.shortfall or scores.refusals_of(row.system):
             submissions[at] = submissions[at]._replace(tone=BAD)
 
     remarks = [f"{label}: {remark}" for label, remark in tables.remarks_of(scores)]

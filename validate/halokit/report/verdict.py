@@ -76,6 +76,8 @@ def on_delivery(scores: Scores) -> str:
     status, _ = scores.outcome()
     if status == RULES_KEPT:
         return f"Accept. The delivery fulfils the bid of {scores.reference}."
+    if any(row.shortfall for row in scores.submissions):
+        return f"Not accepted. The delivery is slower than the bid of {scores.reference}."
     return f"Not accepted. The delivery is not shown to fulfil the bid of {scores.reference}."
 
 

@@ -5,11 +5,10 @@ import contextlib
 import json
 import os
 from pathlib import Path
-from typing import Any, Dict, Iterator, List, Sequence, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Sequence, Tuple
 
 from .. import BadInput
 from . import partial_results
-from .grouping import grouped
 from .result import Result, Runs
 from .schema import SCHEMA, Data, conform
 
@@ -19,6 +18,7 @@ MODES = ("solve", "matmult", "probe", "dry_run")
 # `history --json` opens with this key. Its file may lie among the results, but is none.
 VERDICT_KEY = "halocg_history"
 VERDICT_OPENING_BYTES = 64
+EMPTY_FOLDER = "no .json files in this folder"
 
 
 def object_with_unique_keys(pairs: List[Tuple[str, Any]]) -> Data:
@@ -63,6 +63,8 @@ def load(path: Path, system: str = "") -> Result:
         if "parts" in data:
             partial_results.add_parts(result.data, path.parent)
         return result
+    except IsADirectoryError as error:
+        raise BadInput(f"{path}: {EMPTY_FOLDER}") from error
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error
     except BadInput as error:
@@ -108,7 +110,7 @@ def find(path: Path) -> List[Path]:
     """As files_at, but an empty folder is an error."""
     found = files_at(path)
     if not found:
-        raise BadInput(f"{path}: no .json files in this folder")
+        raise BadInput(f"{path}: {EMPTY_FOLDER}")
     return found
 
 
@@ -118,30 +120,28 @@ def folder_of(path: Path) -> Path:
     return Path(os.path.abspath(folder))
 
 
-def systems_of(given: Sequence[Path], by_folder: bool) -> Dict[Path, str]:
-    """Each result file, with its system should it have no label: the folder's name, or none."""
-    folders = {path: folder_of(path) for path in given}
-    names = [folder.name for folder in set(folders.values())]
+def folders_of(given: Sequence[Path]) -> Dict[Path, Path]:
+    """Each result file, with the first folder given that leads to it.
 
-    systems: Dict[Path, str] = {}
-    for path, folder in folders.items():
-        if not by_folder:
-            system = ""
-        elif names.count(folder.name) == 1:
-            system = folder.name
-        else:
-            system = os.path.relpath(folder)
-
-        for file in find(path):
-            systems.setdefault(file, system)
-    return systems
-
-
-def by_folder_given(given: Sequence[Path], runs: Runs) -> Dict[Path, Runs]:
-    """The runs, each under the first of the given paths that leads to it."""
+    An empty folder stands for itself, and so counts as an unreadable file.
+    """
     folders: Dict[Path, Path] = {}
     for path in given:
-        for file in files_at(path):
-            folders.setdefault(file, folder_of(path))
+        folder = folder_of(path)
+        for file in files_at(path) or [path]:
+            folders.setdefault(file, folder)
+    return folders
 
-    return grouped(runs, lambda run: folders[run.path])
+
+def names_of(folders: Iterable[Path]) -> Dict[Path, str]:
+    """The name of each folder, or its path if another has that name too."""
+    distinct = set(folders)
+    counts = collections.Counter(folder.name for folder in distinct)
+    return {own: own.name if counts[own.name] == 1 else os.path.relpath(own) for own in distinct}
+
+
+def systems_of(given: Sequence[Path], by_folder: bool) -> Dict[Path, str]:
+    """Each result file, with its system should it have no label: the folder's name, or none."""
+    folders = folders_of(given)
+    names = names_of(folders.values())
+    return {file: names[folder] if by_folder else "" for file, folder in folders.items()}

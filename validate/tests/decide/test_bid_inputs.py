@@ -2,7 +2,7 @@
 
 import pytest
 from made_up_bids import WORK, add_projection, hand_in, job, scores
-from tool_harness import save
+from tool_harness import save, tool
 
 from halokit.decide.bid_inputs import input_of  # isort: skip
 from halokit.decide.submission import Terms  # isort: skip
@@ -48,3 +48,8 @@ def test_a_shipped_input_is_known_by_its_options(tmp_path, changes, required, na
 
     found = input_of(run, Terms(required=[(own, "tuned") for own in required]))
     assert (found and found.name) == name
+
+    if not required:
+        # The made-up run is not really of that size, so check rejects it.
+        judged_as = f"Judged as:     {name or 'no named input'}, tuned\n"
+        assert judged_as in tool("check", run.path, status=1)

@@ -6,9 +6,23 @@ from unittest import mock
 
 import pytest
 from harness import read_result
-from made_up_bids import GB_PER_S, PLAIN, WORK, add_projection, hand_in, job, real_plan, scores
+from made_up_bids import (
+    GB_PER_S,
+    PLAIN,
+    WORK,
+    add_projection,
+    hand_in,
+    job,
+    real_plan,
+    real_run,
+    scores,
+)
 from test_project import probe
-from tool_harness import SAMPLES, at_speed, edited, save, scaled, tool
+from tool_harness import SAMPLES, as_result, at_speed, edited, save, scaled, tool
+
+# isort: split
+from halokit.decide.evidence import LEAST_SHARE_OF_BYTES
+from halokit.decide.workload import least_bytes_per_iteration
 
 ON_64_NODES = "-n 96 -ranks 64"
 
@@ -44,6 +58,10 @@ def test_a_projection_is_ranked_with_what_was_measured_beside_it(tmp_path, bolt)
     assert float(row["overall"]) == pytest.approx(2, rel=0.01)
     assert float(row["unscaled_fom"]) == pytest.approx(float(row["median_fom"]) / 2)
 
+    assert float(row["measured_fom"]) == pytest.approx(float(rows["acme"]["median_fom"]))
+    assert (row["measured_nodes"], row["measured_grid"]) == ("1", "24x24x24")
+    assert float(row["unscaled_overall"]) == pytest.approx(1, rel=0.01)
+
     measured = float(row["measured_gb_per_s_a_node"])
     assert measured >= GB_PER_S and float(row["promised_gb_per_s_a_node"]) == 2 * measured
     assert "Measured FOM" in printed and "Promised FOM" in printed
@@ -66,7 +84,7 @@ def test_a_bold_scale_on_honest_runs_is_ranked_only_if_the_buyer_allows_it(bolt,
         ({"projection.fom": scaled(1.001)}, "it claims a FOM of"),
         ({"projection.scales.bandwidth": 1}, "it claims a FOM of"),
         ({"projection.fom": None}, "has no projection.fom"),
-        ({"plan.bytes_per_iteration": scaled(0.8)}, "bytes a row, and its jobs"),
+        ({"plan.bytes_per_iteration": scaled(0.92)}, "bytes a row, and its jobs"),
         ({"plan.bytes_per_iteration": 1}, "fewer bytes than its matrix"),
         ({"plan.max_rank_nonzeros": scaled(0.5)}, "less than an equal share"),
         ({"problem.rows": scaled(2)}, "not its grid's"),
@@ -78,6 +96,25 @@ def test_a_bold_scale_on_honest_runs_is_ranked_only_if_the_buyer_allows_it(bolt,
 def test_an_edited_projection_is_not_ranked(bolt, changes, fault):
     edit(bolt / "projection.json", changes)
     assert fault in refusal(bolt)
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["-tier baseline", "-stencil q2 -n 25", "-ksp_type pipecg", "-fixed_its 5", "-matmult -its 1"],
+)
+def test_an_honest_plan_of_any_size_has_the_traffic_that_its_jobs_demand(options):
+    work = f"-n 24 -partition box -threads 1 {options}"
+    if "matmult" not in options:
+        work = f"-fixed_its 20 {work}"
+    plan = as_result(real_plan(f"{work} -n 401 -ranks 8 -ranks_per_node 8"))
+    least = least_bytes_per_iteration(plan, as_result(real_run(work)))
+    assert LEAST_SHARE_OF_BYTES < plan.get("plan.bytes_per_iteration") / least < 1.05
+
+
+def test_jobs_on_a_thin_grid_do_not_excuse_a_plan(tmp_path):
+    folder = hand_in(tmp_path / "crux", work=f"{WORK} -nx 60 -ny 60 -nz 4")
+    add_projection(folder, plan="-n 96", changes={"plan.bytes_per_iteration": scaled(0.96)})
+    assert "bytes a row, and its jobs" in refusal(folder)
 
 
 def test_a_projection_cannot_choose_its_own_interval_or_assumptions(tmp_path, bolt):
@@ -149,7 +186,9 @@ def test_jobs_that_only_support_a_projection_are_no_row_of_the_tender(tmp_path):
     assert "on 1 node at 24x24x24" in printed and "on 64 nodes at 96x96x96" in printed
 
     edit(folder / "projection.json", {"plan.max_node_off_node_bytes": scaled(0.3)})
-    assert "halo is smaller than any partition" in refusal(folder)
+    assert "halo is smaller than any partition over 64 nodes" in refusal(folder)
+    edit(folder / "projection.json", {"plan.message_bytes": 8})
+    assert "halo is smaller than any partition over 64 ranks" in refusal(folder)
     for path in folder.glob("probe*"):
         path.unlink()
     assert "cannot be projected without -probe" in refusal(folder)

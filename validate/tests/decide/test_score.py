@@ -254,7 +254,7 @@ def test_a_label_in_a_rivals_folder_and_an_unused_input_are_refused(tmp_path):
         "score", *folders, "--input", tmp_path / "own.opts", status=2
     )
     twin = submit(tmp_path / "c", 3, {"config.label": "a"})
-    assert "the label 'a' is in more" in tool("score", *folders, twin, status=2)
+    assert "the label 'a' is in" in tool("score", *folders, twin, status=2)
     tool("score", folders[0], submit(tmp_path / "more", 1, {"config.label": "a"}, "matmult"))
     bad = save(
         folders[1] / "bad.json", edited(sample("matmult"), {"config.label": "a", "valid": False})

@@ -3,7 +3,7 @@
 import pytest
 from made_up_bids import PLAIN, WORK, add_projection, hand_in, scores
 from test_score import FOM, noisy_bids, scored, submit
-from tool_harness import at_speed, sample, save, tool
+from tool_harness import ROOT, at_speed, sample, save, tool
 
 ON_TWO_NODES = {"machine.nodes": 2, "machine.placement.1.host": "node2"}
 
@@ -27,8 +27,9 @@ def test_places_and_prices_go_by_the_jobs_that_fit(tmp_path):
 
     too_few = tool("score", *folders, *options("--nodes", a=1, b=1), status=1)
     assert "its job takes 2 nodes, of 1 on offer" in too_few
-    assert "add it for b" in tool("score", *folders, "--nodes", "a=1", status=2)
-    assert "no system 'c'" in tool("score", *folders, "--nodes", "c=1", status=2)
+    assert "does not name 'b'" in tool("score", *folders, "--nodes", "a=1", status=2)
+    one_more = options("--nodes", a=9, b=9, c=9)
+    assert "no system 'c'" in tool("score", *folders, *one_more, status=2)
 
 
 def test_a_node_counts_each_of_its_copies(tmp_path):
@@ -86,9 +87,19 @@ def test_a_required_input_binds_wherever_its_file_was(tmp_path):
     assert "input large has nx 512" in printed
 
 
-def test_a_reference_whose_bid_fails_is_pointed_out(tmp_path):
-    folders = submit(tmp_path / "a", 1, {"complete": False}), submit(tmp_path / "b", 2)
-    assert "a is a poor reference" in tool("score", *folders, status=1)
+def test_a_reference_without_a_figure_gives_way_to_the_next(tmp_path):
+    folders = [submit(tmp_path / "a", 1, {"complete": False})]
+    folders += [submit(tmp_path / "b", 2), submit(tmp_path / "c", 3)]
+    printed, rows = scored(tmp_path, *folders, "--reference", "a", status=1)
+    assert "a lacks a figure, so the reference is b" in printed
+    assert [row["place"] for row in rows] == ["", "2", "1"]
+    assert float(rows[2]["overall"]) == pytest.approx(1.5)
+
+
+def test_a_reference_of_the_wrong_version_puts_no_rival_out(tmp_path):
+    acme = hand_in(tmp_path / "acme", changes={"build.version": "9.0"})
+    printed, _ = scores(tmp_path, acme, hand_in(tmp_path / "bolt"), "--source", ROOT, status=1)
+    assert "Ranked:        bolt\n" in printed and printed.count("Broken:") == 1
 
 
 @pytest.mark.parametrize(
@@ -101,6 +112,8 @@ def test_a_delivery_may_be_5_percent_below_its_bid(tmp_path, speed, nodes, statu
     assert (
         "built is not accepted: slower than the bid" if status else "built fulfils the bid of bid"
     ) in printed
+    assert printed.endswith("SLOWER THAN THE BID (in 1 row)\n") == bool(status)
+    assert "broken" not in printed.lower().replace(str(tmp_path), "")
 
 
 def test_a_delivery_does_not_pass_by_default(tmp_path):
@@ -111,6 +124,13 @@ def test_a_delivery_does_not_pass_by_default(tmp_path):
     assert "give the delivered" in tool("score", bid, "--hold-to", "bid", status=2)
     assert "its job takes 2 nodes" in fault(submit(tmp_path / "larger", 2, ON_TWO_NODES))
     assert "Missing:" in fault(submit(tmp_path / "other", 2, name="matmult"))
+
+    printed = fault(submit(tmp_path / "few", 0.5, speeds=PLAIN[:4]))
+    assert "breaks a rule; slower than the bid" in printed and "RULES BROKEN" in printed
+
+    (bid / "cut.json").write_text("{")
+    printed = tool("score", bid, submit(tmp_path / "fast", 2), "--hold-to", "bid", status=2)
+    assert "fast is not accepted, as the bid does not stand" in printed
 
     bid, promise = hand_in(tmp_path / "x/bid"), hand_in(tmp_path / "promise")
     add_projection(promise)

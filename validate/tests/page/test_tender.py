@@ -1,9 +1,12 @@
 """The page for a tender."""
 
 import functools
+import re
 
+import made_up_bids
 import pytest
 from harness import read_result, run
+from made_up_bids import hand_in, scores
 from matplotlib.colors import to_hex
 from pages import charts_for, report
 from tool_harness import at_speed, edited, later_sample, sample, save, tool
@@ -101,11 +104,40 @@ def test_the_page_is_as_green_as_score(changes, speeds, options, status, tmp_pat
     assert ["crux" in row for row in html.rows[1:4]].count(True) == 1
 
 
-def test_a_ranking_is_not_final_while_a_file_cannot_be_read(tmp_path):
+def test_a_bid_that_cannot_be_read_is_excluded_and_the_others_are_ranked(tmp_path):
     data = sample("solve")
-    bids = [bid(tmp_path / "acme", 1, data), bid(tmp_path / "bolt", 2, data)]
+    bids = [bid(tmp_path / name, speed, data) for name, speed in (("acme", 1), ("bolt", 2))]
     (bids[0] / "cut.json").write_text("{")
-    tool("score", *bids, status=2)
+    (tmp_path / "crux").mkdir()
 
-    html, _ = report(tmp_path, *bids)
-    assert html.tone == "bad" and html.lead.startswith("Not final") and "cut.json" in html.text
+    html, _ = report(tmp_path, *bids, tmp_path / "crux")
+    assert html.tone == "bad" and html.lead == "Only bolt can be ranked."
+    assert f"Refused: acme: {bids[0]}/cut.json: truncated" in html.text
+    assert "crux is excluded (has an unreadable file)" in html.text
+    assert "Score: REFUSED (2 of 3 systems)" in html.text
+
+
+def test_a_slow_delivery_is_accused_of_nothing_else(tmp_path):
+    data = sample("solve")
+    bids = [bid(tmp_path / "acme", 1, data), bid(tmp_path / "built", 0.8, data)]
+    html, _ = report(tmp_path, *bids, "--hold-to", "acme")
+    assert html.tone == "bad" and html.lead.endswith("The delivery is slower than the bid of acme.")
+    assert "it is 20.0% below" in html.text and "broken" not in html.text.lower()
+
+
+def test_an_unsettled_row_is_neither_kept_nor_broken_wherever_it_is_shown(tmp_path):
+    bids = [hand_in(tmp_path / "acme"), hand_in(tmp_path / "bolt", 2)]
+    for pair in (1, 2):
+        save(bids[1] / f"{pair}-seeded.json", made_up_bids.job("bolt", 1, 2 * pair - 1, True))
+
+    printed, rows = scores(tmp_path, *bids, status=3)
+    assert re.search(r"^bolt .* -3\.0%\? +unsettled$", printed, re.M), printed
+    assert re.search(r"^acme .*% +kept$", printed, re.M)
+    assert "add 5 more plain and seeded jobs" in printed
+    assert rows["bolt"]["not_ranked"] == "its seeded jobs are too noisy to judge"
+
+    html, _ = report(tmp_path, *bids, "--seed", made_up_bids.SEED)
+    assert html.tone == "unsure" and html.lead == "Only acme can be ranked."
+    assert (html.row("bolt")["Seeded"], html.row("bolt")["Rules"]) == ("-3.0%?", "unsettled")
+    assert "Seeded jobs too noisy to judge: bolt, job, tuned" in html.text
+    assert "Score: UNSETTLED (1 of 2 submissions)" in html.text

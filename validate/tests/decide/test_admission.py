@@ -1,0 +1,85 @@
+"""A bid with an unreadable file or a stray label is refused, and the others are ranked."""
+
+import shutil
+
+import pytest
+from made_up_bids import WORK, hand_in, job, real_plan, scores
+from tool_harness import edited, save, tool
+
+OFFERS = ["--reference", "crux", "--price", "crux=1"]
+OFFERS += ["--nodes", "acme=1", "--nodes", "bolt=1", "--nodes", "crux=1"]
+
+
+@pytest.fixture(scope="module")
+def honest(tmp_path_factory):
+    bids = tmp_path_factory.mktemp("bids")
+    return hand_in(bids / "acme"), hand_in(bids / "bolt", 2)
+
+
+def emptied(folder):
+    shutil.rmtree(folder)
+    folder.mkdir()
+    return folder
+
+
+def add_cut_file(folder):
+    (folder / "x.json").write_text("{")
+
+
+def add_job(folder, label):
+    save(folder / "x.json", job(label, 3, 50))
+
+
+def add_plan(folder):
+    save(folder / "x.json", edited(real_plan(WORK), {"config.label": "crux"}))
+
+
+def relabel(folder, label):
+    hand_in(folder, 3, changes={"config.label": label})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (add_cut_file, "x.json: truncated"),
+        (lambda crux: add_cut_file(emptied(crux)), "x.json: truncated"),
+        (emptied, "no .json files"),
+        (lambda crux: add_plan(emptied(crux)), "'crux' is a plan and no bid"),
+        (lambda crux: add_job(crux, "bolt"), "x.json: the label 'bolt' is in"),
+        (lambda crux: relabel(crux, "bolt"), "and 9 more: the label 'bolt' is in"),
+        (lambda crux: add_job(crux, "trial"), "does not name 'trial'"),
+        (lambda crux: relabel(crux, "Crux X1"), "does not name 'Crux X1'"),
+    ],
+)
+def test_one_spoilt_bid_stops_no_other_even_if_it_is_the_reference(tmp_path, honest, spoil, cause):
+    crux = hand_in(tmp_path / "crux", 3)
+    spoil(crux)
+    printed, rows = scores(tmp_path, crux, *honest, *OFFERS, status=2)
+
+    places = {system: row["place"] for system, row in rows.items()}
+    assert places == {"acme": "2", "bolt": "1", "crux": ""} and rows["bolt"]["jobs"] == "5"
+    assert rows["crux"]["rules"] == "refused" and cause in rows["crux"]["reason"]
+    assert cause in printed and f"Not ranked:    crux: {rows['crux']['not_ranked']}\n" in printed
+    assert printed.endswith("REFUSED (1 of 3 systems)\n")
+
+
+def test_a_folder_of_all_bids_and_a_file_beside_them(tmp_path):
+    bids = [hand_in(tmp_path / "bids/acme"), hand_in(tmp_path / "bids/crux")]
+    notes = tmp_path / "bids/notes.txt"
+    notes.write_text("Opened on Monday")
+    assert "Ranked:        acme, crux\n" in scores(tmp_path, *bids, notes, status=2)[0]
+
+    add_cut_file(bids[1])
+    assert "Ranked:        acme\n" in scores(tmp_path, tmp_path / "bids", status=2)[0]
+
+
+def test_a_label_that_plainly_belongs_to_neither_folder_counts_for_neither(tmp_path, honest):
+    for name in ("one", "two"):
+        relabel(tmp_path / name, "crux")
+    printed, rows = scores(tmp_path, *honest, tmp_path / "one", tmp_path / "two", status=2)
+    assert list(rows) == ["acme", "bolt", "one", "two"] and "REFUSED (2 of 4" in printed
+
+
+def test_with_nothing_to_score_the_cause_is_still_named(tmp_path):
+    add_cut_file(tmp_path)
+    assert "x.json: truncated" in tool("score", tmp_path, status=2)
