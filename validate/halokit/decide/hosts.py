@@ -18,6 +18,9 @@ from .trends import FAR_SLOWER
 # Any host may be a suspect once. One that is so this often, in a month of nights, is named.
 LEAST_TIMES = 3
 LATEST_RUNS = 30
+# Where passing suspicions are common it takes more: so many that chance gives them to any host of
+# the fleet this rarely.
+FALSE_ALARMS = 1e-3
 # It is cleared once it has been spared for this many of its usual gaps between suspicions.
 GAPS_TO_CLEAR = 2
 # An accepted suspicion stays accepted until the host has been free of it for this many runs.
@@ -67,7 +70,9 @@ def has_left(own: Nights, latest: Night) -> bool:
 def fleet_of(screens: Nights) -> fading.Fleet:
     return fading.Fleet(
         [
-            fading.Screen(days_between(screens[0].when, run.when), run.measured_hosts, run.host_logs)
+            fading.Screen(
+                days_between(screens[0].when, run.when), run.measured_hosts, run.host_logs
+            )
             for run in screens
         ]
     )
@@ -82,19 +87,19 @@ def acceptance_of(host: Host, job: Job, own: Nights) -> Tuple[int, Optional[floa
     return 0, None
 
 
-def runs_far_below(host: Host, track: fading.Track, own: Nights, bar: float) -> int:
-    """How many of its latest runs are below a bar. One counts only if that run suspected it."""
+def runs_far_below(track: fading.Track, bar: float) -> int:
+    """How many of its latest runs are below a bar."""
     runs = 0
-    while runs < len(own) and track.logs[-1 - runs] < bar:
+    while runs < len(track.logs) and track.logs[-1 - runs] < bar:
         runs += 1
-    is_confirmed = runs >= RUNS_TO_CONFIRM or host.name in own[-1].suspicions
-    return runs if is_confirmed else 0
+    return runs
 
 
 def judge_speed(host: Host, job: Job, screens: Nights, fleet: fading.Fleet) -> None:
     track = fleet.tracks[host.name]
     own = [screens[place] for place in track.places]
-    if job.is_retired or has_left(own, screens[-1]):
+    has_other_hardware = own[-1] is not screens[-1] and took_part(host.name, screens[-1])
+    if job.is_retired or has_other_hardware or has_left(own, screens[-1]):
         host.add(GONE, own[-1])
         return
 
@@ -103,7 +108,11 @@ def judge_speed(host: Host, job: Job, screens: Nights, fleet: fading.Fleet) -> N
     fade = fleet.fade_of(track, threshold, covered, accepted)
 
     bar = min(accepted or 0, 0) + math.log(min(FAR_SLOWER, 1 - threshold))
-    far_below = runs_far_below(host, track, own, bar) if covered < len(own) else 0
+    far_below = runs_far_below(track, bar) if covered < len(own) else 0
+    if 0 < far_below < RUNS_TO_CONFIRM:
+        is_suspect = host.name in own[-1].suspicions
+        if not is_suspect or fleet.is_routine(-track.logs[-1]):
+            far_below = 0
 
     # One slow run moves no median, but is the level that an operator accepts.
     is_sudden = far_below == 1 or (covered == len(own) and track.logs[-1] < math.log(FAR_SLOWER))
@@ -145,11 +154,28 @@ def unaccepted_suspicions(host: Host, own: Nights) -> Dict[int, List[str]]:
     return suspicions
 
 
-def judge_suspicions(host: Host, own: Nights) -> Optional[Finding]:
+def passing_suspicions(nights: Nights) -> float:
+    """The share of their runs in which hosts are suspects, without those that often are."""
+    latest = nights[-LATEST_RUNS:]
+    times = collections.Counter(host for night in latest for host in night.suspicions)
+    passing = sum(count for count in times.values() if count < LEAST_TIMES)
+    return passing / max(sum(len(night.all_hosts) for night in latest), 1)
+
+
+def chance_of(places: List[int], share: float) -> float:
+    """A bound on the chance that the latest suspicions come so close together by accident."""
+    chances = []
+    for count in range(LEAST_TIMES, len(places) + 1):
+        expected = share * (places[-1] - places[-count] + 1)
+        chances.append(expected**count / math.factorial(count))
+    return min(chances, default=1.0)
+
+
+def judge_suspicions(host: Host, own: Nights, passing_share: float) -> Optional[Finding]:
     """`own` are its runs of the jobs that have suspected it."""
     suspicions = unaccepted_suspicions(host, own)
     places = [place for place in suspicions if place >= len(own) - LATEST_RUNS]
-    if len(places) < LEAST_TIMES:
+    if chance_of(places, passing_share) * len(own[-1].all_hosts) > FALSE_ALARMS:
         return None
 
     usual_gap = (places[-1] - places[0]) / (len(places) - 1)
@@ -196,6 +222,7 @@ def hosts_of(jobs: List[Job], watch: Watch) -> List[Host]:
 
     for accusing, names in grouped(accusers, lambda name: tuple(accusers[name])).items():
         nights = once_each([night for job in accusing for night in job.nights])
+        passing_share = passing_suspicions(nights)
         for name in names:
             own = [night for night in nights if took_part(name, night)]
             if not own or has_left(own, nights[-1]):
@@ -203,7 +230,7 @@ def hosts_of(jobs: List[Job], watch: Watch) -> List[Host]:
 
             host = host_named(name)
             cleared = Finding(statuses.OK, "no standing suspicion")
-            finding = judge_suspicions(host, own)
+            finding = judge_suspicions(host, own, passing_share)
             host.add(finding or (GONE if host.levels else cleared), own[-1])
     return [hosts[name] for name in sorted(hosts)]
 

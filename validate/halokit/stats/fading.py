@@ -5,6 +5,7 @@ fleet's own runs say how often one stands apart, and how far.
 """
 
 import array
+import bisect
 import itertools
 import math
 import statistics
@@ -23,12 +24,15 @@ LEAST_RUNS = PRESENT_RUNS + RUNS_TO_CONFIRM
 # A fall must be likelier than a steady level by this factor, times the number of hosts. In trials
 # with accidents, that names a host in under 1% of healthy fleets.
 ODDS_PER_HOST = 2000
+# Fewer dips than these may each have been a fault that was mended at once.
+LEAST_ROUTINE_DIPS = 3
+ROUTINE_DIPS_PER_SCREEN = 0.25
 # With fewer hosts, a night says too little of its own scatter.
 LEAST_HOSTS_FOR_SCATTER = 20
 # Gaussian noise leaves this share below one standard deviation above its median.
 ONE_DEVIATION_UP = 0.84
 # A host's own noise is known only roughly, so the fleet's weighs as much as this many of its jumps.
-WEIGHT_OF_FLEET = 8
+WEIGHT_OF_FLEET = 20
 
 
 class Screen(NamedTuple):
@@ -117,6 +121,12 @@ class Fleet:
             track.measure_excess(self.noise)
         spikes = (spike for track in self.tracks.values() for spike in track.spikes())
         self.law = Law(spike / self.noise for spike in spikes)
+
+    def is_routine(self, shortfall: float) -> bool:
+        """Whether hosts keep falling half so far for one run, and recovering."""
+        dips = bisect.bisect(self.law.seen, -shortfall / 2 / self.noise)
+        screens = min(len(self.days), LATEST_RUNS)
+        return dips >= max(LEAST_ROUTINE_DIPS, ROUTINE_DIPS_PER_SCREEN * screens)
 
     def points_of(self, track: Track, start: int, accepted: Optional[float]) -> List[Point]:
         """Its first runs from `start` on, its latest, and a sample of those between."""

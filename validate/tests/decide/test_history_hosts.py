@@ -1,5 +1,7 @@
 """Each host's history, and the error rates of a few seeded years and fleets."""
 
+from random import Random
+
 import history_trials as trials
 import pytest
 from histories import HOSTS, history, screen, status_of
@@ -49,6 +51,20 @@ def test_one_run_is_enough_if_it_found_the_host_far_slower_itself():
     assert found.sick_hosts()[0].speed == pytest.approx(0.5, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("mended", "named"), [({1: "n0", 3: "n1"}, ["n2"]), ({1: "n0", 3: "n1", 5: "n3"}, [])]
+)
+def test_one_run_waits_for_the_next_where_hosts_keep_dipping_so_and_recovering(mended, named):
+    slow_on = {**mended, 8: "n2", 9: "n2"}
+    runs = []
+    for day in range(10):
+        speeds = {host: 1 + day * place % 3 / 1e3 for place, host in enumerate(HOSTS)}
+        slow = [slow_on[day]] if day in slow_on else []
+        speeds |= dict.fromkeys(slow, 0.6)
+        runs.append(screen(day, speeds, [("slow", host) for host in slow]))
+    assert (list(sick(runs[:-1])), list(sick(runs))) == (named, ["n2"])
+
+
 def test_a_host_that_fades_by_2_percent_a_week_is_named_within_six():
     assert list(sick(screens([0.98**week for week in range(7)], every=7))) == ["n2"]
 
@@ -73,6 +89,14 @@ def test_older_processors_are_a_job_of_their_own_and_judged_among_their_like():
     found = history([*runs, mixed(6, 0.5), mixed(7, 0.501)])
     assert [job.status for job in found.jobs if "processor Old" in job.title] == ["loss"]
     assert not found.sick_hosts()
+
+
+@pytest.mark.parametrize(("processor", "runs_needed"), [("New", 2), ("Newer", 1)])
+def test_a_node_that_is_replaced_under_its_name_is_cleared(processor, runs_needed):
+    healthy = dict.fromkeys(HOSTS, 1)
+    runs = screens([1] * 4 + [0.85] * 3)
+    runs += [screen(day, healthy, processors={"n2": processor}) for day in (7, 8)]
+    assert "n2" in sick(runs[: 6 + runs_needed]) and "n2" not in sick(runs[: 7 + runs_needed])
 
 
 def test_a_sick_host_that_is_taken_out_stops_the_alarm_after_a_week():
@@ -112,9 +136,25 @@ def test_forty_noisy_probes_raise_no_alarm():
     ] * 8
 
 
-def test_among_1000_hosts_those_that_fade_are_named_and_no_others():
-    nights = trials.screens(0, trials.gaussian, 1000, range(0, 43, 7), fades_from=0)
-    assert trials.named_in(nights) == trials.FADING
+@pytest.mark.parametrize(
+    ("noise", "least"),
+    [(trials.gaussian, 20), (trials.heavy_tailed, 19), (trials.with_accidents, 18)],
+)
+def test_among_1000_hosts_those_that_fade_are_named_and_no_others(noise, least):
+    named = trials.named_in(trials.screens(0, noise, 1000, range(0, 43, 7), fades_from=0))
+    assert named <= trials.FADING and len(named) >= least
+
+
+def test_among_passing_suspicions_only_a_lasting_one_is_named():
+    nights = trials.screens(0, trials.gaussian, 200, range(30))
+    random = Random(0)
+    for run in nights:
+        run.suspicions = {host: {"link"} for host in random.sample(run.all_hosts, 4)}
+    assert not trials.named_in(nights)
+
+    for run in nights[-5:]:
+        run.suspicions["n00007"] = {"link"}
+    assert trials.named_in(nights) == {"n00007"}
 
 
 @pytest.mark.parametrize("noise", [trials.gaussian, trials.heavy_tailed, trials.with_accidents])

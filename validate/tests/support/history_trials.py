@@ -19,7 +19,7 @@ from halokit.decide.nights import Figure, nights_of  # isort: skip
 from halokit.stats.noise import Standard  # isort: skip
 
 FIRST_NIGHT = datetime.datetime(2030, 1, 1, 2)
-FADING = {f"n{number:05d}" for number in range(5)}
+FADING = {f"n{number:05d}" for number in range(20)}
 
 # Noises of the logarithm of speed, in standard deviations.
 
@@ -120,6 +120,8 @@ def a_screen():
 def screens(seed, noise, hosts, days, *, fades_from=math.inf, unequal=False):
     """Screens with 1% noise on these days. From `fades_from`, the FADING hosts lose 2% a week.
 
+    A screen suspects each host that its noise slows by 10%, but none for fading.
+
     Unequal hosts scatter by 3%, and have from half to twice the noise. A tenth of them, and of the
     screens, are then missing, and the whole machine varies by 2% from one screen to the next.
     """
@@ -134,17 +136,17 @@ def screens(seed, noise, hosts, days, *, fades_from=math.inf, unequal=False):
         if random.random() > presence:
             continue
         level = random.gauss(0, 0.02) if unequal else 0
-        logs = {
-            name: level + own_speed[name] + own_noise[name] * noise(random)
-            for name in names
-            if random.random() < presence
+        errors = {
+            name: own_noise[name] * noise(random) for name in names if random.random() < presence
         }
+        logs = {name: level + own_speed[name] + error for name, error in errors.items()}
         for name in FADING & logs.keys():
             logs[name] += math.log(0.98) * max(day - fades_from, 0) / 7
 
         night = again(a_screen(), day, math.exp(level))
         night.all_hosts = night.measured_hosts = tuple(logs)
         night.host_logs = array.array("d", logs.values())
+        night.suspicions = {name: {"slow"} for name, error in errors.items() if error < -0.1}
         nights.append(night)
     return nights
 
