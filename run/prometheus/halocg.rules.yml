@@ -43,12 +43,12 @@ groups:
         annotations:
           summary: "Nothing new has come to {{ $labels.folder }}"
 
-      - alert: HalocgWatchCannotRead
+      - alert: HalocgWatchInTrouble
         expr: halocg_history_status == 2
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.folder }} is empty, or has a file that cannot be read"
+          summary: "The watch of {{ $labels.folder }} cannot do all its work; its verdict says why"
 
       # A new nightly job has too few runs for its first five nights, so this is only information.
       - alert: HalocgWatchCannotTell

@@ -178,16 +178,18 @@ def add_history_options(parser: argparse.ArgumentParser) -> None:
         help="the most days between this label's runs (default: as of late); may be repeated",
     )
     add(
-        "--unreadable",
+        "--trouble",
         action="append",
         default=[],
         metavar="TEXT",
-        help="tell of a file that the caller could not read, such as its own settings",
+        help="tell of work that the caller could not do, such as a launch; may be repeated",
     )
 
 
 def expectations_from(arguments: argparse.Namespace, notes: Sequence[Note]) -> Expectations:
-    return Expectations(arguments.since, arguments.max_age, arguments.pause, notes)
+    return Expectations(
+        arguments.since, arguments.max_age, arguments.pause, notes, arguments.trouble
+    )
 
 
 def weight(text: str) -> Tuple[str, float]:

@@ -1,7 +1,7 @@
 """Follows each job, host and probe over the nights, and fails for as long as a loss stands.
 
 Exit status: 0 no standing loss; 1 a standing loss, bad runs that recur, a sick host, or a latest
-run that failed, is far slower or is too old; 2 unreadable; 3 too few runs to tell.
+run that failed, is far slower or is too old; 2 trouble, or unreadable files; 3 too few runs to tell.
 """
 
 import argparse
@@ -95,6 +95,7 @@ def show(history: History) -> None:
     for job in history.jobs:
         show_job(job)
 
+    field("Trouble", *history.trouble)
     field("Unreadable", *history.unreadable)
     field("Failed", *history.failed())
     field("Stale", *history.stale)
@@ -148,7 +149,6 @@ def parse_arguments() -> argparse.Namespace:
 
 def judged(paths: List[Path], arguments: argparse.Namespace) -> History:
     kept, unreadable = notes.load_all([arguments.folder])
-    unreadable += arguments.unreadable
     if not paths:
         unreadable.append(f"{arguments.folder}: no .json files in this folder")
 

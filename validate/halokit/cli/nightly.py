@@ -107,8 +107,9 @@ def keep_copy(path: Path) -> None:
 def publish(mistake: str, path: Path) -> None:
     """Or the dashboard would keep yesterday's verdict."""
     with contextlib.suppress(BadInput, OSError):
-        plan = checked_plan(copy_of(path))
-        Night(plan._replace(history=[*plan.history, f"--unreadable={mistake}"])).judge([])
+        night = Night(checked_plan(copy_of(path)))
+        night.troubles.append(mistake)
+        night.judge([])
 
 
 def main() -> int:

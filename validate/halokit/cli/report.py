@@ -153,7 +153,6 @@ def main() -> int:
     charts = not arguments.csv_only and find_matplotlib()
 
     accepted, unreadable = notes.load_all(arguments.results)
-    unreadable += arguments.unreadable
     rest = each_loaded(files, unreadable)
     first = kinds.enough_to_tell(rest)
     if not first:

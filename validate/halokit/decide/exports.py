@@ -102,6 +102,7 @@ def as_json(history: History) -> Dict[str, Any]:
         "former_suspects": history.former_suspects,
         "left_out": history.left_out,
         "unreadable": history.unreadable,
+        "trouble": history.trouble,
     }
 
 
@@ -124,7 +125,7 @@ def as_junit(history: History) -> List[junit.Case]:
     if history.hosts and not sick:
         cases.append(junit.Case("hosts", "all", statuses.NO_LOSS, "no host has an alarm"))
 
-    for cause in history.unreadable:
+    for cause in history.trouble + history.unreadable:
         cases.append(junit.Case("halocg", "history", statuses.UNREADABLE, cause))
     for doubt in history.doubts():
         cases.append(junit.Case("halocg", "history", statuses.CANNOT_TELL, doubt))
@@ -210,7 +211,7 @@ def as_gauges(history: History) -> List[Gauge]:
     return [
         Gauge(
             "halocg_history_status",
-            "0 no standing loss, 1 an alarm, 2 unreadable files, 3 too few runs to tell.",
+            "0 no standing loss, 1 an alarm, 2 trouble or unreadable files, 3 too few runs to tell.",
             [({}, status)],
         ),
         Gauge(

@@ -21,6 +21,7 @@ class Expectations(NamedTuple):
     max_age: Optional[float] = None  # of a daily job's latest run, in days
     pauses: Sequence[Tuple[str, float]] = ()  # by label, the most days between two runs
     notes: Sequence[Note] = ()
+    trouble: Sequence[str] = ()  # what kept the runs from being made
 
 
 NO_EXPECTATIONS = Expectations()
@@ -32,6 +33,7 @@ class History:
     def __init__(self) -> None:
         self.left_out: List[str] = []
         self.unreadable: List[str] = []
+        self.trouble: List[str] = []
         self.jobs: List[Job] = []
         self.hosts: List[Host] = []
         self.stale: List[str] = []
@@ -51,6 +53,8 @@ class History:
 
     def outcome(self) -> Tuple[int, str]:
         """The exit status, and the words for it."""
+        if self.trouble:
+            return statuses.UNREADABLE, "WATCH IN TROUBLE"
         if self.unreadable:
             return statuses.UNREADABLE, "UNREADABLE FILES"
 
@@ -96,14 +100,18 @@ def staleness(jobs: List[Job], watch: Watch) -> List[str]:
 def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
     """The nights, and a line for each run whose figures cannot be used, both in order of date."""
     nights: Nights = []
-    left_out = []
+    left_out = set()
     for run in runs:
         obstacle = why_no_night(run)
         if not obstacle:
             nights += nights_of(run)
             obstacle = nights[-1].flaw
         if obstacle:
-            left_out.append((run.get("date", ""), f"{run.path}: {obstacle}"))
+            left_out.add((run.get("date", ""), f"{run.path}: {obstacle}"))
+
+    misdated = rhythm.misdated(nights)
+    left_out |= {(night.date, f"{night.path}: it is dated in the future") for night in misdated}
+    nights = [night for night in nights if night not in misdated]
     return without_copies(in_order(nights)), [line for _, line in sorted(left_out)]
 
 
@@ -129,8 +137,8 @@ def judge_nights(
         max_age=expected.max_age,
         pauses=dict(expected.pauses),
         notes=expected.notes,
-        latest=rhythm.latest_time(nights),
-        latest_of_system={system: rhythm.latest_time(own) for system, own in systems.items()},
+        latest=nights[-1].when,
+        latest_of_system={system: own[-1].when for system, own in systems.items()},
     )
     history.jobs = [Job(roster, watch) for roster in rosters if roster.nights]
     history.hosts = hosts_of(history.jobs, watch)
@@ -150,4 +158,5 @@ def history_of(
     history = judge_nights(nights, standard, expected)
     history.left_out = left_out
     history.unreadable = list(unreadable)
+    history.trouble = list(expected.trouble)
     return history

@@ -102,17 +102,17 @@ class Job:
 
     def follow(self, roster: Roster) -> None:
         standard = self.watch.standard
+        failed = [night for night in self.nights if night.failure()]
         if self.runs[0].mode == "probe":
             series = probe_series(roster, self.runs)
             # There are dozens, and noisy. Each run of each is a chance of a false step.
             strict = standard.among(len(series) * len(self.runs))
-            self.probes = [Trend(each, strict, notes=self.notes) for each in series]
+            self.probes = [Trend(each, strict, failed, self.notes) for each in series]
             excuse_accidents(self.probes)
             return
 
         foms = [run.get("fom.value") for run in self.runs]
         fom = Series(self.name, self.title, self.runs[-1].get("fom.unit"), self.runs, foms)
-        failed = [night for night in self.nights if night.failure()]
         self.trend = Trend(fom, standard, failed, self.notes)
 
     def trends(self) -> List[Trend]:
@@ -191,7 +191,8 @@ class Job:
         verdicts = {}
         for status, alike in grouped(self.trends(), lambda trend: trend.status).items():
             verdicts[status] = alike[0].verdict()
-            if self.probes and statuses.is_alarming(status):
+            is_of_launches = alike[0].keeps_failing()
+            if self.probes and statuses.is_alarming(status) and not is_of_launches:
                 probe = alike[0].name.partition("/")[2]
                 others = f", and {counted(len(alike) - 1, 'other')}" if alike[1:] else ""
                 verdicts[status] = f"{probe}: {verdicts[status]}{others}"

@@ -1,7 +1,7 @@
 """When a job or a host is late, and when it has been given up."""
 
 import datetime
-from typing import Iterable, Optional, Sequence
+from typing import Iterable, Optional, Sequence, Set
 
 from .nights import Night, days_between, utc_now
 
@@ -21,16 +21,22 @@ def days_old(night: Night) -> float:
     return days_between(night.when, utc_now())
 
 
+def is_in_the_future(night: Night) -> bool:
+    return days_old(night) <= -CLOCK_ERROR_DAYS
+
+
 def age_of(nights: Iterable[Night]) -> Optional[float]:
     """The days since the latest of them. A date in the future vouches for nothing."""
-    return min((age for age in map(days_old, nights) if age > -CLOCK_ERROR_DAYS), default=None)
+    return min((days_old(night) for night in nights if not is_in_the_future(night)), default=None)
 
 
-def latest_time(nights: Sequence[Night]) -> datetime.datetime:
-    """A stray date in the future must not make everything else look given up."""
-    past = [night for night in nights if days_old(night) > -CLOCK_ERROR_DAYS]
-    trusted = past if 2 * len(past) > len(nights) else nights
-    return max(night.when for night in trusted)
+def misdated(nights: Sequence[Night]) -> Set[Night]:
+    """Those in the future, which would pass for the latest run whatever followed them.
+
+    If most are there, it is this host's clock that is wrong.
+    """
+    future = set(filter(is_in_the_future, nights))
+    return future if 2 * len(future) < len(nights) else set()
 
 
 def usual_pause(nights: Iterable[Night]) -> int:

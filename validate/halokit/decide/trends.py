@@ -39,11 +39,7 @@ class Trend:
     """A series, and what it shows. `failed` are its job's failed runs."""
 
     def __init__(
-        self,
-        series: Series,
-        standard: Standard,
-        failed: Sequence[Night] = (),
-        notes: Sequence[Note] = (),
+        self, series: Series, standard: Standard, failed: Sequence[Night], notes: Sequence[Note]
     ) -> None:
         self.name, self.title, self.unit, self.runs, self.values = series
         self.standard = standard
@@ -73,7 +69,11 @@ class Trend:
             self.changes = self.fit.changes()
             slow = [self.runs[at] for at in dips.dips(self.speeds, standard.threshold)]
 
-        self.recurring = self.recurring_among([*slow, *self.failed])
+        # A launch fails for all the probes at once, so their number makes that no likelier.
+        episodes = LEAST_EPISODES_PROBE if self.is_probe else dips.LEAST_EPISODES
+        self.recurring = self.recurring_among([*slow, *self.failed], episodes)
+        if not self.recurring:
+            self.recurring = self.recurring_among(self.failed, dips.LEAST_EPISODES)
         self.collapse = self.latest_collapse()
 
         self.steps = [step_of(self.runs, change, self.notes_on(change)) for change in self.changes]
@@ -122,13 +122,16 @@ class Trend:
 
     # Bad runs
 
-    def recurring_among(self, bad_runs: Nights) -> Nights:
+    def recurring_among(self, bad_runs: Nights, episodes: int) -> Nights:
         """Those of the bad runs that form a series which is still going on."""
         accepted_until = self.notes[-1].through if self.notes else ""
         bad = {run for run in bad_runs if run.date > accepted_until}
         places = [at for at, run in enumerate(self.nights) if run in bad]
-        episodes = LEAST_EPISODES_PROBE if self.is_probe else dips.LEAST_EPISODES
         return [self.nights[at] for at in dips.recurring(places, len(self.nights), episodes)]
+
+    def keeps_failing(self) -> bool:
+        """Whether bad runs recur, and all of them failed."""
+        return bool(self.recurring) and set(self.recurring) <= set(self.failed)
 
     def latest_collapse(self) -> Optional[float]:
         """The latest run's share of the usual speed, if it is far slower."""
@@ -195,6 +198,8 @@ class Trend:
         if self.recurring:
             nights = len(self.nights) - self.nights.index(self.recurring[0])
             how = "slow or failed" if set(self.recurring) & set(self.failed) else "far slower"
+            if self.keeps_failing():
+                how = "failed"
             return f"{len(self.recurring)} of {nights} runs {how} since {self.since()}"
         if self.loss:
             return f"{self.loss.size.in_words()} since {self.since()}"

@@ -1,6 +1,7 @@
 """One night's work: the launches, and then the verdict and the page."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import IO, Iterator, List, Optional, Sequence
 
 from .. import ROOT, BadInput
-from ..base.console import BAD_INPUT_STATUS, field
+from ..base.console import BAD_INPUT_STATUS, field, printable
 from ..base.outputs import identity
 from ..study.launch import locked
 from . import launch_folder, launches
@@ -21,6 +22,9 @@ PAUSE_GROWTH = 1.25
 LONGEST_PAUSE_SECONDS = 60
 MAX_AGE_DAYS = 2  # of a nightly job, with one to spare
 TOOL_SECONDS = 3600  # for the verdict or the page, so that a hung one cannot stop later nights
+TURN_SECONDS = (
+    600  # that a verdict waits for another night's; ten years of results take two minutes
+)
 
 
 def tell(label: str, text: str) -> None:
@@ -29,11 +33,33 @@ def tell(label: str, text: str) -> None:
         field(label, text)
 
 
+def sign(lock: IO[str]) -> None:
+    """Adds a line that tells an operator which process to look for."""
+    began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    night = f"the night of {began} (process {os.getpid()} on {os.uname().nodename})\n"
+    os.write(
+        lock.fileno(), os.fsencode(night)
+    )  # a buffer would meet a full disk again at its close
+
+
+def refuse_if_kept_out(path: Path, has_jobs: bool) -> None:
+    """The lock's file lists its holder, and then each night that it has kept from launching.
+
+    So a verdict in the morning does not erase the trouble of the night.
+    """
+    holder, *kept_out = path.read_text("utf-8", "replace").splitlines() or ["another night"]
+    if has_jobs:
+        with path.open("a") as file:
+            sign(file)
+    if has_jobs or kept_out:
+        raise BadInput(f"{holder}, or a launch of it, still holds {path}")
+
+
 class Night:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.going: List[LaunchFolder] = []
-        self.had_trouble = False
+        self.troubles: List[str] = []
 
     @contextlib.contextmanager
     def attempting(self, what: str) -> Iterator[None]:
@@ -41,8 +67,8 @@ class Night:
         try:
             yield
         except (BadInput, OSError, ValueError, subprocess.TimeoutExpired) as error:
-            self.had_trouble = True
-            tell("Trouble", f"cannot {what}: {error}")
+            self.troubles.append(f"cannot {what}: {error}")
+            tell("Trouble", self.troubles[-1])
 
     def close(self, launch: LaunchFolder, ending: str) -> None:
         with self.attempting(f"put away {launch.path}"):
@@ -107,12 +133,15 @@ class Night:
         """Collects what earlier nights left under way, and launches these jobs."""
         with self.attempting("launch the jobs"):
             (self.plan.folder / RESULTS).mkdir(parents=True, exist_ok=True)
+            path = self.plan.folder / ".launching"
             try:
-                with locked(self.plan.folder / ".launching") as lock:
+                with locked(path) as lock:
+                    with contextlib.suppress(OSError):  # launches can be collected on a full disk
+                        lock.truncate(0)
+                        sign(lock)
                     self.launch_all(due, lock)
-            except BlockingIOError as error:
-                if due:
-                    raise BadInput("another night, or a launch of one, is still running") from error
+            except BlockingIOError:
+                refuse_if_kept_out(path, has_jobs=bool(due))
 
     def schedule(self) -> List[str]:
         """The options that say when each job is late."""
@@ -130,23 +159,50 @@ class Night:
             raise BadInput(f"{name} ended with status {status}, and {written} may be out of date")
         return status
 
+    def take_turn(self, held: contextlib.ExitStack) -> None:
+        """Two nights take turns, so that the older verdict is never the one that stays."""
+        path = self.plan.folder / ".judging"
+        deadline = time.monotonic() + TURN_SECONDS
+        while True:
+            try:
+                held.enter_context(locked(path))
+                return
+            except BlockingIOError as error:
+                if time.monotonic() >= deadline:
+                    raise BadInput(f"another night still holds {path}") from error
+            time.sleep(FIRST_PAUSE_SECONDS)
+
+    def told(self) -> List[str]:
+        """The options that bring the troubles so far to the dashboard."""
+        return [f"--trouble={printable(trouble)}" for trouble in self.troubles]
+
+    def renew_verdict(self, *words: str) -> int:
+        verdict = self.plan.folder / "verdict.json"
+        outputs = ["--json", verdict, "--junit", self.plan.folder / "verdict.xml"]
+        outputs += ["--prometheus", self.plan.prometheus]
+
+        with self.attempting("renew the verdict"):
+            return self.run_tool("history", verdict, *outputs, *words)
+        return BAD_INPUT_STATUS
+
+    def renew_page(self, *words: str) -> bool:
+        """Returns whether all went well."""
+        page = self.plan.page
+        with self.attempting("renew the page"):
+            if any((self.plan.folder / RESULTS).rglob("*.json")):
+                self.run_tool("report", page, *words, "--kind", "nights", "-o", page)
+            return True
+        return False
+
     def judge(self, acceptance: Sequence[str]) -> int:
         """Renews the verdict and the page, and returns the exit status."""
-        plan = self.plan
-        verdict = plan.folder / "verdict.json"
-        outputs = ["--json", verdict, "--junit", plan.folder / "verdict.xml"]
-        outputs += ["--prometheus", plan.prometheus]
-
-        status = BAD_INPUT_STATUS
         with contextlib.ExitStack() as held:
-            # Two nights take turns, so that the older verdict is never the one that stays.
-            with contextlib.suppress(OSError):
-                held.enter_context(locked(plan.folder / ".judging", wait=True))
+            with self.attempting("wait for a turn at the verdict"):
+                self.take_turn(held)
 
-            with self.attempting("renew the verdict"):
-                status = self.run_tool("history", verdict, *outputs, *acceptance)
-            if any((plan.folder / RESULTS).rglob("*.json")):
-                with self.attempting("renew the page"):
-                    self.run_tool("report", plan.page, "--kind", "nights", "-o", plan.page)
+            told = self.told()
+            status = self.renew_verdict(*told, *acceptance)
+            if not self.renew_page(*told):
+                self.renew_verdict(*self.told())
 
-        return BAD_INPUT_STATUS if self.had_trouble else status
+        return BAD_INPUT_STATUS if self.troubles else status

@@ -208,6 +208,7 @@ def remarks_on(analysis: Analysis, history: History) -> List[str]:
     failed = [job for job in jobs if job.failure and job.status != statuses.FAILED]
     trends = [trend for job in jobs for trend in job.trends()]
     return [
+        *first_few([f"Trouble: {line}" for line in history.trouble]),
         *unreadable_in(analysis),
         *first_few([f"Stale: {line}" for line in history.stale]),
         *first_few([f"Failed: {job.failure}" for job in failed]),

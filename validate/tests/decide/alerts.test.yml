@@ -74,7 +74,7 @@ tests:
         eval_time: 10m
         exp_alerts: []
 
-  - name: A watch that is stale, cannot read or cannot tell says so
+  - name: A watch that is stale, in trouble or cannot tell says so
     interval: 5m
     input_series:
       - series: halocg_history_status{folder="/n"}
@@ -86,12 +86,12 @@ tests:
           - exp_labels: {folder: /n, severity: warning}
             exp_annotations:
               summary: Nothing new has come to /n
-      - alertname: HalocgWatchCannotRead
+      - alertname: HalocgWatchInTrouble
         eval_time: 15m
         exp_alerts:
           - exp_labels: {folder: /n, severity: warning}
             exp_annotations:
-              summary: /n is empty, or has a file that cannot be read
+              summary: The watch of /n cannot do all its work; its verdict says why
       - alertname: HalocgWatchCannotTell
         eval_time: 25m
         exp_alerts:

@@ -19,6 +19,7 @@ from histories import (
 from history_trials import again, with_accidents, year_of_changes
 from tool_harness import as_result, edited, night, save, tool, with_layout, with_threads
 
+from halokit.decide.acceptance import note_for  # isort: skip
 from halokit.decide.history import judge_nights  # isort: skip
 from halokit.decide.nights import Figure, nights_of, purpose_of  # isort: skip
 from halokit.stats.noise import Standard  # isort: skip
@@ -248,6 +249,14 @@ def test_a_stray_date_in_the_future_retires_nothing():
     assert status_of(lost + nights([1], first=TODAY + 400, job=BASELINE)) == 1
 
 
+@pytest.mark.parametrize(("speed", "changes", "status"), [(0.5, {}, "slow"), (1, FAILED, "failed")])
+def test_a_run_from_a_clock_that_was_far_ahead_hides_no_later_one(speed, changes, status):
+    runs = nights([1] * 6, first=TODAY - 7) + nights([1], first=TODAY + 400)
+    found = history(runs + nights([speed], always(changes), first=TODAY - 1), max_age=3)
+    assert [job.status for job in found.jobs] == [status]
+    assert found.left_out[-1].endswith("00006.json: it is dated in the future")
+
+
 @pytest.mark.parametrize("label", [{}, {"config.label": "other"}])
 @pytest.mark.parametrize(("days", "status"), [(1, "ok"), (20, "silent"), (400, "silent")])
 def test_a_silent_job_is_caught_by_max_age_however_long_it_stays_so(days, status, label):
@@ -371,6 +380,20 @@ def test_a_probes_latency_and_bandwidth_are_each_followed_like_a_fom(figure, nam
 
 def test_probes_that_get_faster_are_no_loss():
     assert status_of([probes(day, 1 + day // 6, 1 + day // 6) for day in range(9)]) == 0
+
+
+@pytest.mark.parametrize(
+    ("failed", "verdict"),
+    [((2, 6), "no standing loss"), ((2, 4, 6), "3 of 8 runs failed since 2030-01-03")],
+)
+def test_launches_that_keep_failing_count_alike_for_probes_and_solves(failed, verdict):
+    runs = [probes(day) | {"valid": day not in failed} for day in range(10)]
+    runs += nights([1] * 10, lambda day: FAILED if day in failed else {})
+    found = history(runs)
+    assert [job.verdict for job in found.jobs] == [verdict] * 2
+
+    notes = [note_for(found, job.name, "why", "ops") for job in found.jobs]
+    assert (status_of(runs), status_of(runs, notes=notes)) == (len(failed) == 3, 0)
 
 
 def forty_probes(speed):

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import functools
 import json
 import os
 import re
@@ -23,14 +24,26 @@ from halokit.nightly import launches, night, plan  # isort: skip
 # Each stand-in runs the file of its name in the site's folder, so that a test can change it.
 STAND_INS = ("halocg", "sbatch", "squeue", "scancel", "flux")
 # Hands in the job's next result, dated now. They differ a little, or they would count as one.
+# It starts no command, since those would take most of these tests' time.
 HAND_IN = r"""
-job=$(sed -E 's/.* -label (\S+).*/\1/' <<<"$*")
-result=$job-$(cat *.calls | grep -c -- "-label $job").result
-sed "s/NOW/$(date -u +%FT%TZ)/" "$result" >"${HALOCG_RESULTS:-$(dirname "${!#}")}/result.json"
+[[ $* =~ -label\ ([^ ]+) ]] && job=${BASH_REMATCH[1]} launches=0
+for calls in *.calls; do
+    while read -r call; do [[ $call == *"-label $job"* ]] && ((++launches)); done <"$calls"
+done
+read -r result <"$job-$launches.result"
+TZ=UTC printf -v now '%(%FT%TZ)T'
+path=${!#}
+echo "${result/NOW/$now}" >"${HALOCG_RESULTS:-${path%/*}}/result.json"
 """
 MOST_LAUNCHES = 4
 BY_LAUNCHER = "[nightly]\nlauncher = env\nprogram = halocg\n"
 BY_SLURM = "[nightly]\nsubmit = sbatch -N 2\ninput = tiny\nprogram = halocg\n"
+
+
+@functools.cache
+def results_of(job, kind, changes):
+    data = edited(sample(kind), {"date": "NOW", "config.label": job, **json.loads(changes)})
+    return [json.dumps(at_speed(data, 1 + (1 + n) / 1000)) for n in range(MOST_LAUNCHES)]
 
 
 class Site:
@@ -46,9 +59,8 @@ class Site:
             (self.folder / f"{name}.does").write_text(body)
 
     def has_result(self, job, kind="solve", changes=None):
-        data = edited(sample(kind), {"date": "NOW", "config.label": job, **(changes or {})})
-        for number in range(1, MOST_LAUNCHES + 1):
-            save(self.folder / f"{job}-{number}.result", at_speed(data, 1 + number / 1000))
+        for number, text in enumerate(results_of(job, kind, json.dumps(changes or {})), 1):
+            (self.folder / f"{job}-{number}.result").write_text(text)
 
     def night(self, text=None, *arguments, status):
         if text:
@@ -233,7 +245,7 @@ def test_a_mistake_in_the_file_reaches_the_verdict_where_it_last_went(site, mist
 
     for _ in range(2):
         site.night(status=2)
-        [line] = read_result(site.folder / "kept/verdict.json")["unreadable"]
+        [line] = read_result(site.folder / "kept/verdict.json")["trouble"]
         assert cause in line and cause in (site.folder / "kept/report.html").read_text()
         assert re.search(r"^halocg_history_status.* 2$", (site.folder / "x.prom").read_text(), re.M)
     assert len(site.calls("halocg")) == 1
@@ -384,7 +396,7 @@ def test_a_job_that_is_still_going_is_left_out_and_not_launched_again(site, answ
 
 # As a job script ends. Its input is not the one that the sample was run with.
 CHECKED = f"""{HAND_IN}cd "$HALOCG_RESULTS"
-{sys.executable} {ROOT}/validate/check --input tiny $HALOCG_CHECK result.json >output.txt; true"""
+{sys.executable} -S {ROOT}/validate/check --input tiny $HALOCG_CHECK result.json >output.txt; true"""
 
 
 def test_a_result_that_misses_the_site_s_demands_is_a_failed_night(site):
@@ -439,16 +451,51 @@ def test_flux_is_asked_in_its_own_words(site):
 # Years unattended
 
 
-def test_a_second_night_launches_nothing_but_renews_the_verdict(site):
+def troubles(site):
+    """As every output has them."""
+    verdict = read_result(site.folder / "verdict.json")
+    gauges = (site.folder / "halocg.prom").read_text()
+    assert re.search(rf"^halocg_history_status.* {verdict['status']}$", gauges, re.M)
+    assert (verdict["verdict"] == "WATCH IN TROUBLE") == (verdict["status"] == 2)
+    assert all(line in (site.folder / "verdict.xml").read_text() for line in verdict["trouble"])
+    return "\n".join(verdict["trouble"])
+
+
+def test_a_night_that_is_kept_out_says_so_on_the_dashboard_until_the_lock_is_free(site):
     site.night(BY_LAUNCHER + "[job a]", status=3)
     (site.folder / "verdict.json").unlink()
+    holder = f"(process {os.getpid()} on {os.uname().nodename}), or a launch of it, still holds"
 
     with (site.folder / ".launching").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        assert "another night" in site.night(status=2)
-        assert site.statuses() == [("a", "too_few")]
         site.night(None, "--no-launch", status=3)
-    assert len(site.calls("halocg")) == 1
+        assert holder in site.night(status=2)
+        assert holder in troubles(site) and holder in (site.folder / "report.html").read_text()
+        assert site.statuses() == [("a", "too_few")]
+
+        assert "Accepted:" in site.night(None, "--accept", "a", "--reason", "why", status=2)
+        assert holder in troubles(site)
+
+    site.night(None, "--no-launch", status=3)
+    assert (troubles(site), len(site.calls("halocg"))) == ("", 1)
+
+
+def test_a_verdict_does_not_wait_for_ever_for_another(site, monkeypatch):
+    monkeypatch.setattr(night, "TURN_SECONDS", 0.005)
+    with (site.folder / ".judging").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        site.night(BY_LAUNCHER + "[job a]", status=2)
+    assert ".judging" in troubles(site) and site.statuses() == [("a", "too_few")]
+
+
+def test_a_launch_that_cannot_be_read_and_a_page_that_fails_reach_the_dashboard(site):
+    left = site.folder / "under-way/b@2020-01-01T010000Z"
+    left.mkdir(parents=True)
+    (left / "launch.json").write_text("{")
+    (site.folder / "report.html").symlink_to("gone/report.html")
+
+    site.night(BY_LAUNCHER + "[job a]", status=2)
+    assert f"cannot read {left}" in troubles(site) and "cannot renew the page" in troubles(site)
 
 
 def test_without_locks_the_launch_of_another_night_is_left_alone(site, monkeypatch):

@@ -1,6 +1,7 @@
 """Made-up nights, for the tests of validate/history."""
 
 import datetime
+import functools
 import json
 import statistics
 from pathlib import Path
@@ -86,11 +87,14 @@ def probes(day, latency=1, bandwidth=1):
     return night(PROBES, day, 1, {"probes": {"latency": rows}})
 
 
+@functools.lru_cache(maxsize=500)
+def result_of(number, text):
+    """Many histories begin alike, and a result is checked only once."""
+    return Result(Path(f"/nights/{number:05d}.json"), parse(text.encode()))
+
+
 def history(runs, **options):
-    results = (
-        Result(Path(f"/nights/{number:05d}.json"), parse(json.dumps(data).encode()))
-        for number, data in enumerate(runs)
-    )
+    results = (result_of(number, json.dumps(data)) for number, data in enumerate(runs))
     return history_of(results, Standard(), Expectations(**options))
 
 
