@@ -10,7 +10,7 @@ from typing import Any, Callable, Dict, Iterable, Iterator, List
 
 from ..check.judgement import Judgement
 from ..decide.bid_inputs import stem_of
-from ..decide.bids import Scores
+from ..decide.bids import Scores, jobs_behind
 from ..decide.ranking import Standing, interval_of
 from ..decide.submission import Submission
 from ..results.grouping import foms_of
@@ -153,6 +153,7 @@ def submission_row(row: Submission, standing: Standing) -> Row:
     fom, foms = row.fom(), foms_of(row.jobs)
     job, basis = row.first_counted(), row.basis
     measured = basis.measured if basis else []
+    seedings = [own.seeding.centre for own in jobs_behind(row) if own.seeding]
     throughput, price = row.throughput(), standing.price
     ratio_low, ratio_high = interval_of(row.ratio, row.margin) or (None, None)
     overall_low, overall_high = standing.interval() or (None, None)
@@ -175,8 +176,8 @@ def submission_row(row: Submission, standing: Standing) -> Row:
         "fom_per_device": row.fom_per(Result.devices),
         "fom_per_watt": row.fom_per(Result.watts),
         "set_up_iterations": row.median_of(Result.set_up_iterations),
-        "seeded_jobs": len(row.seeded),
-        "seeded_ratio": math.exp(row.seeding.centre) if row.seeding else None,
+        "seeded_jobs": sum(len(own.seeded) for own in jobs_behind(row)),
+        "seeded_ratio": math.exp(min(seedings)) if seedings else None,
         "source_hash": job.get("build.source_hash") if job else None,
         "rules": "broken" if row.faults else "kept",
         "reason": "; ".join(filter(None, [*row.faults, row.shortfall])),

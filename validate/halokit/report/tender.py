@@ -34,10 +34,11 @@ def broken_rules(rows: List[Submission]) -> List[str]:
     return lines
 
 
-def kind_of(doubt: Doubt) -> object:
-    """Doubts that differ only in their figures are of a kind, but a projection's figures matter."""
-    row, words = doubt
-    return doubt if row.projection else without_figures(words)
+def kind_of(doubt: Doubt) -> str:
+    """The runs' own warnings are of a kind if they differ only in their figures."""
+    _, words = doubt
+    _, _, warning = words.partition(" warned: ")
+    return without_figures(warning) or words
 
 
 def in_one_line(of_kind: List[Doubt]) -> str:
@@ -110,7 +111,9 @@ def opening(analysis: Analysis, scores: Scores) -> str:
 
 
 def systems_part(scores: Scores) -> str:
-    submissions = markup.rows_of(tables.submissions_table(scores))
+    # The table may be wider than the page, so its verdict moves from the end to beside the system.
+    table = [[first, last, *rest] for first, *rest, last in tables.submissions_table(scores)]
+    submissions = markup.rows_of(table)
     for at, row in enumerate(scores.submissions):
         if row.faults or row.shortfall or scores.refusals_of(row.system):
             submissions[at] = submissions[at]._replace(tone=BAD)

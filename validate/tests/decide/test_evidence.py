@@ -60,6 +60,8 @@ def test_a_projection_is_ranked_with_what_was_measured_beside_it(tmp_path, bolt)
 
     assert float(row["measured_fom"]) == pytest.approx(float(rows["acme"]["median_fom"]))
     assert (row["measured_nodes"], row["measured_grid"]) == ("1", "24x24x24")
+    assert row["seeded_jobs"] == "5"
+    assert float(row["seeded_ratio"]) == pytest.approx(float(rows["acme"]["seeded_ratio"]))
     assert float(row["unscaled_overall"]) == pytest.approx(1, rel=0.01)
 
     measured = float(row["measured_gb_per_s_a_node"])

@@ -6,7 +6,7 @@ import re
 import made_up_bids
 import pytest
 from harness import read_result, run
-from made_up_bids import hand_in, scores
+from made_up_bids import add_projection, hand_in, scores
 from matplotlib.colors import to_hex
 from pages import charts_for, report
 from tool_harness import at_speed, edited, later_sample, sample, save, tool
@@ -139,5 +139,14 @@ def test_an_unsettled_row_is_neither_kept_nor_broken_wherever_it_is_shown(tmp_pa
     html, _ = report(tmp_path, *bids, "--seed", made_up_bids.SEED)
     assert html.tone == "unsure" and html.lead == "Only acme can be ranked."
     assert (html.row("bolt")["Seeded"], html.row("bolt")["Rules"]) == ("-3.0%?", "unsettled")
+    assert list(html.row("bolt"))[:2] == ["System", "Rules"]
     assert "Seeded jobs too noisy to judge: bolt, job, tuned" in html.text
     assert "Score: UNSETTLED (1 of 2 submissions)" in html.text
+
+
+def test_warnings_that_differ_in_their_figures_are_told_once_for_all_bids(tmp_path):
+    acme = hand_in(tmp_path / "acme", changes={"warnings": ["it got 57% of a core"]})
+    bolt = hand_in(tmp_path / "bolt", changes={"warnings": ["it got 39% of a core"]})
+    add_projection(bolt)
+    html, _ = report(tmp_path, acme, bolt)
+    assert "acme, bolt: 20 jobs warned, for example: it got 57% of a core" in html.text
