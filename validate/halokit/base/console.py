@@ -37,6 +37,9 @@ ROUNDS_TO_1000 = 999.95
 
 def printable(text: object) -> str:
     """Spells out control characters, so that a result's text cannot forge a line of a verdict."""
+    if str(text).isprintable():
+        return str(text)
+
     letters = []
     for letter in str(text):
         if letter.isprintable():

@@ -5,7 +5,7 @@ import math
 import re
 
 import pytest
-from harness import build, read_result, run
+from harness import build, on_one_core, read_result, run
 from made_up_bids import add_projection, hand_in
 from test_score import scored
 from tool_harness import at_speed, edited, later_sample, save, tool
@@ -149,6 +149,7 @@ def test_single_ranks_send_all_off_the_node_and_one_node_nothing(problem):
         ("-partition box", "0 1 1 1 1 2 2 0"),
     ],
 )
+@on_one_core
 def test_a_real_run_agrees_with_its_plan_on_any_placement(options, nodes):
     hosts, problem = nodes.split(), f"-n 11 -fixed_its 8 -roofline false {options}"
     env = {"LD_PRELOAD": build(target="shims/made_up_hosts.so"), "MADE_UP_HOSTS": nodes}

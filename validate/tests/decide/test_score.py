@@ -18,7 +18,6 @@ from tool_harness import (
     sample,
     save,
     tool,
-    tool_process,
     with_a_slow_copy,
 )
 
@@ -68,11 +67,12 @@ def test_the_table_and_the_weighted_mean(tmp_path):
     assert scored(tmp_path, *folders)[1][1]["overall"] == ""
 
 
-def test_a_system_is_its_label_or_else_its_folder(tmp_path):
+def test_a_system_is_its_label_or_else_its_folder(tmp_path, monkeypatch):
     submit(tmp_path / "x/results", 1)
     submit(tmp_path / "y/results", 2)
     submit(tmp_path / "y/results/more", 3, {"config.label": "=" + HOSTILE})
-    tool_process("score", "x/results", "y/results/", "--csv", "t.csv", cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    tool("score", "x/results", "y/results/", "--csv", "t.csv")
     rows = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
     assert {row["system"]: round(float(row["ratio"])) for row in rows} == {
         "x/results": 1,
@@ -184,7 +184,10 @@ def noisy_bids(speeds, seed):
                     str(system),
                 )
             )
-    with mock.patch("halokit.decide.submission.Submission.passes", lambda *_: True):
+    with (
+        mock.patch("halokit.decide.submission.Submission.passes", lambda *_: True),
+        mock.patch("halokit.decide.bid_inputs.input_of", lambda *_: None),
+    ):
         return bids.scores_of(runs, submission.Terms()).standings
 
 

@@ -142,7 +142,7 @@ def test_systems_stay_apart_and_stand_side_by_side(tmp_path):
             job_speed = speed * (1 + job / 1000) * 1e6 / data["fom"]["value"]
             changes = {"config.label": system, "config.log_view": False, "config.roofline": False}
             save(tmp_path / f"in/{system}{job}.json", night(data, 0, job_speed, changes))
-    html, _ = report(tmp_path, tmp_path / "in", charts=True)
+    html, _ = report(tmp_path, tmp_path / "in", charts=True, for_phones=True)
     assert "Cirrus is first, 50.0% faster than Bolt" in html.lead and html.tone == "good"
     assert "Scaling" not in html.text and "FOM history" not in html.text
     (plot,) = html.plots.values()

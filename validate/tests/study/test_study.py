@@ -9,7 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import build, environment
+from harness import on_one_core, build, environment
+from pages import report
 from tool_harness import (
     SAMPLES,
     as_result,
@@ -184,6 +185,7 @@ def test_a_name_that_the_locale_cannot_spell_is_refused_before_any_run(stage):
     assert not Path("results").exists()
 
 
+@on_one_core
 def test_a_real_scaling_study(tmp_path):
     flags = ["--program", build(), "-o", tmp_path, "--ranks", "1,2", "--repeats", "1"]
     printed = tool("study", "weak", *flags, "--", "-n_per_rank", "12", "-fixed_its", "5")
@@ -199,10 +201,8 @@ def test_a_real_sweep_of_sizes_resumes_and_is_reported(tmp_path):
     assert rows == ["512", "1,000", "2,197", "4,096"]
     again = tool("study", "sizes", *flags)
     assert "Round" not in again and printed.endswith(again.partition("\n")[2])
-    tool("report", tmp_path, "-o", tmp_path / "r.html")
-    assert (
-        re.findall("^Sizes: +(.*)", printed, re.MULTILINE)[0] in (tmp_path / "r.html").read_text()
-    )
+    html, _ = report(tmp_path, tmp_path, charts=True)
+    assert re.findall("^Sizes: +(.*)", printed, re.MULTILINE)[0] in html.text
 
 
 def test_a_curve_holds_a_share_only_from_where_it_stays_above_it():
@@ -291,6 +291,7 @@ def test_a_named_event_is_judged_beside_the_fom(stage):
     assert "b@2 against a@2, Nothing: not compared" in printed
 
 
+@on_one_core
 def test_studies_d_and_e_answer_their_questions(tmp_path):
     flags = ["--program", build(), "--repeats", "1", "--", "-probe_its", "2", "-repeat", "1"]
     printed = tool("study", "d", "-o", tmp_path / "d", *flags)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from emulation import emulated
-from harness import ROOT, build, execute, read_result, run, stand_ins
+from harness import FEW_PLUGINS, ROOT, build, execute, read_result, run, stand_ins
 from tool_harness import at_speed, edited, sample, save, tool
 
 from halokit.study import jobs, survey, tuning  # isort: skip
@@ -202,7 +202,7 @@ def test_tune_through_a_job_script_gives_options_that_keep_the_rules(tmp_path):
     srun = f'echo "$@" >>launches; exec {ROOT}/run/launch "$4" "${{@:9}}"'
     env = stand_ins(tmp_path, sinfo="echo 2 1 2", srun=srun)
     env |= {"SLURM_JOB_NUM_NODES": 1, "SLURM_CPUS_ON_NODE": 2, "SLURMD_NODENAME": "n"}
-    env |= {"HALOCG_ROOT": ROOT, "HALOCG": build(), "OMP_PROC_BIND": "false"}
+    env |= {"HALOCG_ROOT": ROOT, "HALOCG": build(), "OMP_PROC_BIND": "false", **FEW_PLUGINS}
     (tmp_path / "own.opts").write_text("-n 6\n-fixed_its 2\n")
 
     script = ROOT / "run/sites/slurm.sbatch"

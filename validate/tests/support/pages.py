@@ -1,6 +1,7 @@
 """Makes the report's pages from made-up results, and reads them."""
 
 import base64
+import contextlib
 import csv
 import statistics
 from html.parser import HTMLParser
@@ -73,9 +74,26 @@ class Page(HTMLParser):
         return self.row_at([row[0] for row in self.rows].index(first_cell))
 
 
-def report(folder, *arguments, charts=False):
+@contextlib.contextmanager
+def drawing_once():
+    """A chart's second drawing, at a phone's width, is then a copy of its first."""
+    from halokit.report.chart import Chart
+
+    draw, drawings = Chart.svg, {}
+
+    def svg(chart, inches):
+        if chart.axes not in drawings:
+            drawings[chart.axes] = draw(chart, inches)
+        return drawings[chart.axes]
+
+    with mock.patch.object(Chart, "svg", svg):
+        yield
+
+
+def report(folder, *arguments, charts=False, for_phones=False):
     """The page and the rows of the table. Charts take most of the time."""
-    with mock.patch("halokit.cli.report.find_matplotlib", lambda: charts):
+    drawing = drawing_once() if charts and not for_phones else contextlib.nullcontext()
+    with drawing, mock.patch("halokit.cli.report.find_matplotlib", lambda: charts):
         tool("report", *arguments, "-o", folder / "report.html")
     with open(folder / "report.csv", newline="") as file:
         return Page(folder / "report.html"), list(csv.DictReader(file))

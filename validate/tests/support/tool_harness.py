@@ -9,7 +9,7 @@ import math
 import sys
 from unittest import mock
 
-from harness import ROOT, environment, execute, read_result
+from harness import FEW_PLUGINS, ROOT, environment, execute, read_result
 
 sys.path.insert(0, str(ROOT / "validate"))
 
@@ -28,7 +28,7 @@ def tool(name, *arguments, status=0):
     printed = io.TextIOWrapper(io.BytesIO(), "utf-8")
     with (
         mock.patch("sys.argv", [name, *map(str, arguments)]),
-        mock.patch.dict("os.environ", environment(), clear=True),
+        mock.patch.dict("os.environ", environment(FEW_PLUGINS), clear=True),
         contextlib.redirect_stdout(printed),
         contextlib.redirect_stderr(printed),
     ):
