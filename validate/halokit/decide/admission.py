@@ -120,6 +120,7 @@ def admitted(
     for file, flaw in flaws.items():
         folder = folder_of[file]
         beside = [run for run in folders.get(folder, []) if run not in left_out]
-        for system in systems_beside(file, beside) or [names[folder]]:
+        name = file.name if file in given else names[folder]
+        for system in systems_beside(file, beside) or [name]:
             refusals.append(Refusal(system, flaw.obstacle, flaw.cause))
     return [run for run in runs if run not in left_out], refusals

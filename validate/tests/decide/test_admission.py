@@ -67,7 +67,8 @@ def test_a_folder_of_all_bids_and_a_file_beside_them(tmp_path):
     bids = [hand_in(tmp_path / "bids/acme"), hand_in(tmp_path / "bids/crux")]
     notes = tmp_path / "bids/notes.txt"
     notes.write_text("Opened on Monday")
-    assert "Ranked:        acme, crux\n" in scores(tmp_path, *bids, notes, status=2)[0]
+    printed, _ = scores(tmp_path, *bids, notes, status=2)
+    assert "Ranked:        acme, crux\nNot ranked:    notes.txt: has an unreadable" in printed
 
     add_cut_file(bids[1])
     assert "Ranked:        acme\n" in scores(tmp_path, tmp_path / "bids", status=2)[0]
