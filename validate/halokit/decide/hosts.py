@@ -15,6 +15,9 @@ from .jobs import Job, Watch
 from .nights import Night, Nights, days_between, in_order
 from .trends import FAR_SLOWER
 
+# Where hosts often dip for one run, one of ten thousand soon does so twice in a row.
+RUNS_AMONG_ACCIDENTS = 3
+
 # Any host may be a suspect once. One that is so this often, in a month of nights, is named.
 LEAST_TIMES = 3
 LATEST_RUNS = 30
@@ -67,15 +70,12 @@ def has_left(own: Nights, latest: Night) -> bool:
 # Speed
 
 
-def fleet_of(screens: Nights) -> fading.Fleet:
-    return fading.Fleet(
-        [
-            fading.Screen(
-                days_between(screens[0].when, run.when), run.measured_hosts, run.host_logs
-            )
-            for run in screens
-        ]
-    )
+def fleet_of(runs: Nights) -> fading.Fleet:
+    screens = []
+    for run in runs:
+        day = days_between(runs[0].when, run.when)
+        screens.append(fading.Screen(day, run.measured_hosts, run.host_logs))
+    return fading.Fleet(screens)
 
 
 def acceptance_of(host: Host, job: Job, own: Nights) -> Tuple[int, Optional[float]]:
@@ -87,12 +87,18 @@ def acceptance_of(host: Host, job: Job, own: Nights) -> Tuple[int, Optional[floa
     return 0, None
 
 
-def runs_far_below(track: fading.Track, bar: float) -> int:
-    """How many of its latest runs are below a bar."""
+def runs_far_below(host: Host, fleet: fading.Fleet, latest: Night, bar: float) -> int:
+    """How many of its latest runs are below a bar, if they are enough to tell."""
+    logs = fleet.tracks[host.name].logs
     runs = 0
-    while runs < len(track.logs) and track.logs[-1 - runs] < bar:
+    while runs < len(logs) and logs[-1 - runs] < bar:
         runs += 1
-    return runs
+
+    if fleet.is_routine(-logs[-1]):
+        is_confirmed = runs >= RUNS_AMONG_ACCIDENTS
+    else:
+        is_confirmed = runs >= RUNS_TO_CONFIRM or host.name in latest.suspicions
+    return runs if is_confirmed else 0
 
 
 def judge_speed(host: Host, job: Job, screens: Nights, fleet: fading.Fleet) -> None:
@@ -108,11 +114,7 @@ def judge_speed(host: Host, job: Job, screens: Nights, fleet: fading.Fleet) -> N
     fade = fleet.fade_of(track, threshold, covered, accepted)
 
     bar = min(accepted or 0, 0) + math.log(min(FAR_SLOWER, 1 - threshold))
-    far_below = runs_far_below(track, bar) if covered < len(own) else 0
-    if 0 < far_below < RUNS_TO_CONFIRM:
-        is_suspect = host.name in own[-1].suspicions
-        if not is_suspect or fleet.is_routine(-track.logs[-1]):
-            far_below = 0
+    far_below = runs_far_below(host, fleet, own[-1], bar) if covered < len(own) else 0
 
     # One slow run moves no median, but is the level that an operator accepts.
     is_sudden = far_below == 1 or (covered == len(own) and track.logs[-1] < math.log(FAR_SLOWER))

@@ -149,7 +149,9 @@ class Job:
         return max_age + pause - 1
 
     def has_stopped(self) -> bool:
-        """Whether it has missed its turn, while other jobs ran."""
+        """Whether it has left the schedule, or has missed its turn while other jobs ran."""
+        if self.watch.pauses and self.system not in self.watch.pauses:
+            return True
         behind = days_between(self.nights[-1].when, self.watch.latest)
         return behind > self.days_allowed(min(self.watch.max_age or LATE_DAYS, LATE_DAYS))
 

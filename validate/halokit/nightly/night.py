@@ -22,9 +22,8 @@ PAUSE_GROWTH = 1.25
 LONGEST_PAUSE_SECONDS = 60
 MAX_AGE_DAYS = 2  # of a nightly job, with one to spare
 TOOL_SECONDS = 3600  # for the verdict or the page, so that a hung one cannot stop later nights
-TURN_SECONDS = (
-    600  # that a verdict waits for another night's; ten years of results take two minutes
-)
+# A verdict waits so long for another night's. Ten years of results take a few minutes.
+TURN_SECONDS = 600
 
 
 def tell(label: str, text: str) -> None:
@@ -37,9 +36,9 @@ def sign(lock: IO[str]) -> None:
     """Adds a line that tells an operator which process to look for."""
     began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     night = f"the night of {began} (process {os.getpid()} on {os.uname().nodename})\n"
-    os.write(
-        lock.fileno(), os.fsencode(night)
-    )  # a buffer would meet a full disk again at its close
+
+    # A buffer would meet a full disk again when the file is closed.
+    os.write(lock.fileno(), os.fsencode(night))
 
 
 def refuse_if_kept_out(path: Path, has_jobs: bool) -> None:

@@ -158,9 +158,9 @@ def fits(value: Any, kind: Any) -> bool:
     if type(value) not in TYPES_OF[kind]:
         return False
 
-    if kind is str or kind is bool:
+    if kind in (str, bool):
         return True
-    if kind is UNBOUNDED:
+    if kind == UNBOUNDED:
         return bool(abs(value) <= LARGEST_FINITE)
     if value == 0:
         return kind not in (POSITIVE, NATURAL)

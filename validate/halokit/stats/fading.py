@@ -24,7 +24,9 @@ LEAST_RUNS = PRESENT_RUNS + RUNS_TO_CONFIRM
 # A fall must be likelier than a steady level by this factor, times the number of hosts. In trials
 # with accidents, that names a host in under 1% of healthy fleets.
 ODDS_PER_HOST = 2000
-# Fewer dips than these may each have been a fault that was mended at once.
+# A fleet's deepest dip is often several times as deep as its usual ones, so those of this share of
+# the depth count. Fewer than these may each have been a fault that was mended at once.
+ROUTINE_DEPTH = 0.25
 LEAST_ROUTINE_DIPS = 3
 ROUTINE_DIPS_PER_SCREEN = 0.25
 # With fewer hosts, a night says too little of its own scatter.
@@ -123,8 +125,8 @@ class Fleet:
         self.law = Law(spike / self.noise for spike in spikes)
 
     def is_routine(self, shortfall: float) -> bool:
-        """Whether hosts keep falling half so far for one run, and recovering."""
-        dips = bisect.bisect(self.law.seen, -shortfall / 2 / self.noise)
+        """Whether hosts keep dipping for one run by enough to make this shortfall no surprise."""
+        dips = bisect.bisect(self.law.seen, -ROUTINE_DEPTH * shortfall / self.noise)
         screens = min(len(self.days), LATEST_RUNS)
         return dips >= max(LEAST_ROUTINE_DIPS, ROUTINE_DIPS_PER_SCREEN * screens)
 

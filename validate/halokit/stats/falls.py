@@ -100,11 +100,11 @@ class Law:
 
     def shows_fall(self, points: Sequence[Point], least_fall: float, odds: float) -> bool:
         """Whether a fall of that size is so many times as likely as any steady level."""
-        curves = (curve_through(points, shape) for shape in shapes_of_falls(points))
-        falls = [curve for curve in curves if curve.fall > least_fall]
-        if not falls:
-            return False
-
-        levels = [Curve([0.0] * len(points), point.log, 0) for point in points]
+        # Runs within a deviation of each other lead to the same level.
+        logs = {round(point.log / points[-1].noise): point.log for point in points}
+        levels = [Curve([0.0] * len(points), log, 0) for log in logs.values()]
         bar = max(self.log_likelihood(points, level) for level in levels) + math.log(odds)
+
+        curves = (curve_through(points, shape) for shape in shapes_of_falls(points))
+        falls = (curve for curve in curves if curve.fall > least_fall)
         return any(self.log_likelihood(points, fall) > bar for fall in falls)

@@ -62,11 +62,11 @@ def stop(process: "subprocess.Popen[bytes]", lifeline: IO[bytes], grace: float) 
 
 
 @contextlib.contextmanager
-def locked(path: Path, wait: bool = False) -> Iterator[IO[str]]:
-    """Opens a file to append to. Raises BlockingIOError if it is held, unless told to wait."""
+def locked(path: Path) -> Iterator[IO[str]]:
+    """Opens a file to append to. Raises BlockingIOError if it is held."""
     with path.open("a", encoding="utf-8") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise
         except OSError:

@@ -54,7 +54,7 @@ def test_one_run_is_enough_if_it_found_the_host_far_slower_itself():
 @pytest.mark.parametrize(
     ("mended", "named"), [({1: "n0", 3: "n1"}, ["n2"]), ({1: "n0", 3: "n1", 5: "n3"}, [])]
 )
-def test_one_run_waits_for_the_next_where_hosts_keep_dipping_so_and_recovering(mended, named):
+def test_one_run_is_not_enough_where_hosts_keep_dipping_so_and_recovering(mended, named):
     slow_on = {**mended, 8: "n2", 9: "n2"}
     runs = []
     for day in range(10):

@@ -96,6 +96,13 @@ def test_a_silent_job_is_retired_until_it_runs_again():
     assert history(again, max_age=2, notes=kept).outcome() == (1, "STALE")
 
 
+@pytest.mark.parametrize(("scheduled", "is_retired"), [("old", False), ("renamed", True)])
+def test_a_job_that_left_the_schedule_can_be_retired_that_day(scheduled, is_retired):
+    runs = nights([1] * 6, lambda day: {"config.label": "old"}, first=TODAY - 5)
+    (note,) = accepted(runs, max_age=2, pauses=[(scheduled, 1)])
+    assert note.retired == is_retired
+
+
 def test_a_job_that_never_ran_well_can_only_be_retired():
     runs = nights([1] * 6) + nights([1], lambda day: FAILED, first=5, job=BASELINE)
     (note,) = accepted(runs, history(runs).jobs[1].name)
