@@ -94,7 +94,7 @@ def runs_far_below(host: Host, fleet: fading.Fleet, latest: Night, bar: float) -
     while runs < len(logs) and logs[-1 - runs] < bar:
         runs += 1
 
-    if fleet.is_routine(-logs[-1]):
+    if runs and fleet.is_routine(-logs[-1]):
         is_confirmed = runs >= RUNS_AMONG_ACCIDENTS
     else:
         is_confirmed = runs >= RUNS_TO_CONFIRM or host.name in latest.suspicions

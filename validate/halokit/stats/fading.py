@@ -25,10 +25,10 @@ LEAST_RUNS = PRESENT_RUNS + RUNS_TO_CONFIRM
 # with accidents, that names a host in under 1% of healthy fleets.
 ODDS_PER_HOST = 2000
 # A fleet's deepest dip is often several times as deep as its usual ones, so those of this share of
-# the depth count. Fewer than these may each have been a fault that was mended at once.
+# the depth count. With fewer, or in a smaller share of the screens, each may have been a real fault.
 ROUTINE_DEPTH = 0.25
 LEAST_ROUTINE_DIPS = 3
-ROUTINE_DIPS_PER_SCREEN = 0.25
+ROUTINE_SHARE = 0.25
 # With fewer hosts, a night says too little of its own scatter.
 LEAST_HOSTS_FOR_SCATTER = 20
 # Gaussian noise leaves this share below one standard deviation above its median.
@@ -58,7 +58,7 @@ class Track:
 
     def jumps(self) -> List[float]:
         latest = self.logs[-LATEST_RUNS:]
-        return [(later - earlier) / self.excess for earlier, later in zip(latest, latest[1:])]
+        return [later - earlier for earlier, later in zip(latest, latest[1:])]
 
     def spikes(self) -> Iterator[float]:
         """How far each run lies above or below both its neighbours. A step or a fade makes none."""
@@ -123,12 +123,26 @@ class Fleet:
             track.measure_excess(self.noise)
         spikes = (spike for track in self.tracks.values() for spike in track.spikes())
         self.law = Law(spike / self.noise for spike in spikes)
+        self.rises = self.latest_rises()
+
+    def latest_rises(self) -> List[List[float]]:
+        """For each of the latest screens, how much faster each host was than in its run before."""
+        rises: Dict[int, List[float]] = {
+            place: [] for place in range(1, len(self.days))[-LATEST_RUNS:]
+        }
+        for track in self.tracks.values():
+            for run in range(1, len(track.logs))[-LATEST_RUNS:]:
+                if track.places[run] in rises:
+                    rises[track.places[run]].append(track.logs[run] - track.logs[run - 1])
+        return [sorted(own) for own in rises.values()]
 
     def is_routine(self, shortfall: float) -> bool:
-        """Whether hosts keep dipping for one run by enough to make this shortfall no surprise."""
-        dips = bisect.bisect(self.law.seen, -ROUTINE_DEPTH * shortfall / self.noise)
-        screens = min(len(self.days), LATEST_RUNS)
-        return dips >= max(LEAST_ROUTINE_DIPS, ROUTINE_DIPS_PER_SCREEN * screens)
+        """Whether hosts keep recovering from dips that make this one no surprise."""
+        counts = [
+            len(rises) - bisect.bisect(rises, ROUTINE_DEPTH * shortfall) for rises in self.rises
+        ]
+        screens = len(counts) - counts.count(0)
+        return sum(counts) >= LEAST_ROUTINE_DIPS and screens >= ROUTINE_SHARE * len(counts)
 
     def points_of(self, track: Track, start: int, accepted: Optional[float]) -> List[Point]:
         """Its first runs from `start` on, its latest, and a sample of those between."""
@@ -153,6 +167,9 @@ class Fleet:
     ) -> Optional[Fade]:
         """How far a host has fallen, if it has. Its runs from `start` on follow an acceptance."""
         logs = track.logs
+        if accepted is None and len(logs) < LEAST_RUNS:
+            return None
+
         bar = -math.log1p(-threshold)
         present = track.present()
         if max([*logs[start:], present if accepted is None else accepted]) - present <= bar:

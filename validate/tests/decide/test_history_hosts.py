@@ -31,6 +31,7 @@ def sick(runs):
     ("speeds", "since"),
     [
         ([1] * 8, None),
+        ([1] * 2 + [0.9] * 2, None),
         ([1] * 6 + [0.96] * 4, None),
         ([1] * 6 + [0.94] * 4, "2030-01-07"),
         ([1] * 6 + [0.5], None),
@@ -168,3 +169,9 @@ def test_a_node_that_is_missing_from_a_screen_is_no_change_of_placement():
     (job,) = history(runs).jobs
     changed = [line.partition(":")[0] for line in job.trend.steps[0].changed]
     assert sorted(changed) == ["hosts", "nodes"]
+
+
+@pytest.mark.parametrize(("seed", "weeks"), [(0, 3), (2, 5)])
+def test_a_young_fleet_knows_its_accidents_already(seed, weeks):
+    nights = trials.screens(seed, trials.with_accidents, 1000, range(0, 7 * weeks, 7))
+    assert not trials.named_in(nights)
