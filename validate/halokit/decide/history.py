@@ -108,6 +108,7 @@ def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
             obstacle = nights[-1].flaw
         if obstacle:
             left_out.add((run.get("date", ""), f"{run.path}: {obstacle}"))
+        del run  # so that the next one gets its memory
 
     misdated = rhythm.misdated(nights)
     left_out |= {(night.date, f"{night.path}: it is dated in the future") for night in misdated}

@@ -208,21 +208,26 @@ def all_fit(values: Sequence[Any], shape: Any) -> bool:
 
 
 def conform_table(rows: Sequence[Data], shape: Dict[str, Any]) -> bool:
-    """Whether rows conform, judged a column at a time.
+    """Whether rows with the same keys conform, judged a column at a time.
 
     A placement has a row for every rank.
     """
-    if ANY_KEY in shape:
+    names = list(rows[0])
+    if ANY_KEY in shape or set(map(len, rows)) != {len(names)}:
         return False
 
-    for name in shape.keys() & set().union(*rows):
-        column = column_of(rows, name)
-        if all_fit(column, shape[name]):
+    for name in names:
+        try:
+            column = [row[name] for row in rows]
+        except KeyError:
+            return False
+
+        if name not in shape or all_fit(column, shape[name]):
             continue
         if column.count(None) < len(rows):
             return False
         for row in rows:
-            row.pop(name, None)
+            del row[name]
     return True
 
 

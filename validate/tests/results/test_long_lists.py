@@ -5,6 +5,7 @@ import re
 
 import pytest
 from halokit import BadInput
+from halokit.results.files import json_in
 from halokit.results.schema import ITEMS_AT_ONCE, conform
 
 LATE = ITEMS_AT_ONCE + 7
@@ -41,3 +42,13 @@ def test_nulls_go_and_keys_may_come_in_any_order():
     conform({"per_node": {"copies": rows}})
     assert [index for index, row in enumerate(rows) if "device" in row] == [LATE]
     assert {type(row["ranks"]) for row in rows} == {int}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("gap", ["", " ", "\r\n\t"])
+@pytest.mark.parametrize("text", ["", r"\":"])
+def test_a_key_that_appears_twice_is_found_however_it_is_spaced(encoding, gap, text):
+    row = f'[{{"host"{gap}: "{text}", "rank": 1}}]'
+    assert json_in(row.encode(encoding)) == [{"host": text.lstrip("\\"), "rank": 1}]
+    with pytest.raises(ValueError, match="'host' appears twice"):
+        json_in(row.replace("rank", "host").encode(encoding))
