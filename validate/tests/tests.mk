@@ -20,17 +20,9 @@ quick-test: $(BUILD)/halocg
 	@HALOCG_QUICK_TEST=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTEST) \
 	  -m 'not slow' $(NOT_QUICK:%=--ignore-glob='*/test_%.py') $(TESTS)
 
+# The problems are small, so to optimise would take longer than it saves.
 ifeq ($(SANITIZED),1)
-override CFLAGS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
-endif
-
-# The C files are the same whichever back ends are linked, so a test's build of one more back end
-# takes their objects from a finished build.
-ifdef BORROW_OBJECTS_FROM
-BORROWED_SOURCES := $(filter-out $(NOT_BORROWED) src/backend/device/energy.c,$(SOURCES))
-$(BORROWED_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.o: $(BORROW_OBJECTS_FROM)/%.o
-	@mkdir -p $(@D)
-	@cp $< $@
+override CFLAGS := -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 UNIT_OBJECTS = $(filter-out $(BUILD)/src/main.o,$(OBJECTS))

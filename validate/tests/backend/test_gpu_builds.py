@@ -6,24 +6,37 @@ from pathlib import Path
 import machine_code
 import pytest
 from device_cases import QUICK
-from harness import IN_CI, ROOT, build_back_end, execute, run
+from harness import IN_CI, ROOT, build_variant, execute, run
 
 HAS_NVCC = IN_CI or shutil.which("nvcc") is not None
 needs_nvcc = pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on the PATH")
 # With WERROR=1 a spill, or any other use of local memory, fails the build.
-CUDA = ["CUDA=1", "NCCL=1", "NVCCFLAGS=-O3 -Xptxas -warn-spills,-warn-lmem-usage,-Werror"]
+NO_SPILLS = "-Xptxas -warn-spills,-warn-lmem-usage,-Werror"
+# For sm_90, the other default, the test of loads compiles every kernel.
+CUDA = ["CUDA=1", "NCCL=1", "CUDA_ARCH=80", f"NVCCFLAGS=-O3 {NO_SPILLS}"]
+FILES_WITH_KERNELS = [
+    path.stem
+    for path in (ROOT / "src/backend/gpu").glob("*.cu")
+    if "__global__" in path.read_text()
+]
 
 
 def with_devices():
     cuda = CUDA if HAS_NVCC else []
-    return build_back_end("devices", "HIP=1", *cuda, "WERROR=1")
+    return build_variant("devices", "HIP=1", *cuda, "WERROR=1")
 
 
 @needs_nvcc
-def test_cuda_builds_for_both_architectures():
+def test_cuda_builds_and_records_its_architecture():
     code = (with_devices().parent / "src/backend/gpu/product.cuda.o").read_bytes()
     flags = run(f"-n 4 {QUICK}", program=with_devices()).result["build"]["flags"]
     assert b"row_loop" in code
+    assert "code=sm_80" in flags
+
+
+def test_the_default_architectures_are_the_a100s_and_the_h100s():
+    rule = "--eval=flags: ; @echo $(CUDA_FLAGS)"
+    flags = execute(["make", "-sC", ROOT, "CUDA=1", rule, "flags"]).stdout
     assert "code=sm_80" in flags
     assert "code=sm_90" in flags
 
@@ -58,7 +71,7 @@ def compile_kernels(command, name, folder):
     ("command", "read", "in_flight", "least"),
     [
         pytest.param(
-            "nvcc -arch=sm_90 -cubin -Xptxas -warn-spills,-warn-lmem-usage,-Werror",
+            f"nvcc -arch=sm_90 -cubin {NO_SPILLS}",
             machine_code.nvidia_kernels,
             machine_code.nvidia_doubles_in_flight,
             {"OFFSETS": 14, "SYMMETRIC": 16, "SELL": 7, "csr_loop": 7, "CG_DIRECTION": 4},
@@ -77,7 +90,7 @@ def compile_kernels(command, name, folder):
 def test_the_loads_of_a_batch_are_issued_together(command, read, in_flight, least, tmp_path):
     """A batch is 7 values and 7 of x, or twice that with mirror images."""
     kernels = {}
-    for name in ("product", "vector_loops"):
+    for name in FILES_WITH_KERNELS:
         kernels |= read(compile_kernels(command, name, tmp_path))
     for kind, loads in least.items():
         found = {name: in_flight(lines) for name, lines in kernels.items() if kind in name}

@@ -50,8 +50,9 @@ def norms_of(matrix, iterations):
     return norms
 
 
-@pytest.mark.parametrize("seed", seeds(48, 16))
+@pytest.mark.parametrize("seed", seeds(24, 16))
 def test_norms_are_scipys_however_the_rows_are_dealt_and_stored(seed, tmp_path):
+    """Each size of mesh node is solved twice and multiplied once."""
     rng = np.random.default_rng(seed)
     size, solves = 1 + seed % 8, seed % 3 != 2
     pieces, missing = rng.choice([1, 3]), rng.choice([0, 0.02, 0.2])

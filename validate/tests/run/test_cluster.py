@@ -7,7 +7,7 @@ from tool_harness import tool
 # The links are slow, so that a busy machine's scheduling is small beside their times.
 SCRIPT = """
 for node in n1 n2 n3 n4; do limit $node 400mbit; done
-job() { srun -O -N 4 "${@:3}" $H $2 -json $1.json >$1.out; }
+job() { LD_PRELOAD=$NAPPING srun -O -N 4 "${@:3}" $H $2 -json $1.json >$1.out; }
 job healthy "-n 16" -n 4
 limit n3 40mbit
 job probe "-probe links -repeat 1" -n 4
@@ -27,7 +27,12 @@ kill -STOP $(grep -lz '^SLURM_PROCID=1$' /proc/[0-9]*/environ 2>/dev/null | cut 
 def test_the_sick_host_is_named(tmp_path):
     need("srun", "/usr/sbin/slurmctld", "/usr/sbin/slurmd")
     command = [ROOT / "validate/tests/support/slurm-on-veth", "bash", "-ec", SCRIPT]
-    done = execute(command, {"H": build(), "OMPI_MCA_ess_singleton_isolated": None}, cwd=tmp_path)
+    env = {
+        "H": build(),
+        "NAPPING": build(target="shims/napping.so"),
+        "OMPI_MCA_ess_singleton_isolated": None,
+    }
+    done = execute(command, env, cwd=tmp_path)
     if "needs Slurm" in done.stderr:
         pytest.skip(done.stderr)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,5 +1,6 @@
 """A vendor can port halocg without touching a frozen file, and cannot void its validation so."""
 
+import re
 import shutil
 
 import pytest
@@ -83,6 +84,9 @@ SHORTCUTS = [
     ("matrix/operator.c", '#include "matrix/assembly.h"', "\n#include <stdlib.h>"),
 ]
 
+# What a source file says if its code depends on how many back ends there are.
+LISTED = re.compile(r"BACKEND_LIST|backend_names|\.def\b")
+
 
 @pytest.fixture(scope="module")
 def ported(tmp_path_factory):
@@ -97,7 +101,15 @@ def ported(tmp_path_factory):
     port.mkdir()
     (port / "varying.c").write_text(VARYING_BACK_END)
     (port / "build.mk").write_text("OBJECTS += $(BUILD)/src/backend/varying/varying.o\n")
-    made = execute(["make", "-j2", "CFLAGS=-O0", "WERROR=0"], cwd=folder)
+
+    # The rest of the program would compile to what the usual build has.
+    sources = [path.relative_to(folder) for path in folder.glob("src/**/*.c")]
+    lists_back_ends = [str(path) for path in sources if LISTED.search((folder / path).read_text())]
+    compiled = lists_back_ends + [f"src/{name}" for name, _, _ in PORT + SHORTCUTS]
+    borrowing = [f"BORROW_OBJECTS_FROM={build().parent}", f"NOT_BORROWED={' '.join(compiled)}"]
+
+    makefiles = ["-f", "Makefile", "-f", ROOT / "validate/tests/support/borrow.mk"]
+    made = execute(["make", "-j2", *makefiles, "CFLAGS=-O0", "WERROR=0", *borrowing], cwd=folder)
     assert made.returncode == 0, made.stderr
     return folder / "build/halocg"
 

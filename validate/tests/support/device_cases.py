@@ -24,12 +24,17 @@ def stencil_row(n):
 
 
 def rows_and_tiers():
-    """The smallest rows in both tiers. The rest take the tiers in turn, since RECURRENCES has all
-    their options in both."""
+    """The smallest rows in both tiers, and a larger one of each stencil in one. The other rows only
+    vary the tolerance, or the solver, which RECURRENCES has in every form and in both tiers."""
     tiers = itertools.cycle(reversed(TIERS))
     for row in SMALL_ROWS:
-        is_tiny = int(row["n"]) <= 16
-        own_tiers = TIERS if is_tiny else [next(tiers)]
+        if int(row["n"]) <= 16:
+            own_tiers = TIERS
+        elif row["options"] == "-ksp_type cg -pc_type jacobi":
+            own_tiers = [next(tiers)]
+        else:
+            continue
+
         for tier in own_tiers:
             yield pytest.param(row, tier, id=f"{row_id(row)}-{tier}")
 

@@ -4,12 +4,12 @@ import json
 import tempfile
 from pathlib import Path
 
-from harness import build_back_end, run
+from harness import build_variant, run
 
 
 def emulated(target="halocg"):
     """The executable. Run it with -backend cuda."""
-    return build_back_end("emulated", "EMULATED=1", "CFLAGS=-O2", "WERROR=1", target=target)
+    return build_variant("emulated", "EMULATED=1", "CFLAGS=-O2", "WERROR=1", target=target)
 
 
 def run_emulated(*arguments, device=None, env=None, **options):

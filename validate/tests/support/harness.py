@@ -172,13 +172,13 @@ def build(variant="", *settings, target="halocg"):
     return folder / target
 
 
-def build_back_end(variant, *settings, target="halocg"):
-    """Compiles only what the settings add to the usual build, and links that one's C objects."""
+def build_variant(variant, *settings, target="halocg"):
+    """Compiles only what the settings add to the usual build; see borrow.mk."""
     return build(variant, *settings, f"BORROW_OBJECTS_FROM={build().parent}", target=target)
 
 
 def kokkos_build():
-    return build_back_end("kokkos", "KOKKOS=1", "CFLAGS=-O1", "WERROR=1")
+    return build_variant("kokkos", "KOKKOS=1", "CFLAGS=-O1", "WERROR=1")
 
 
 def sanitized(target="halocg"):
@@ -191,12 +191,19 @@ def sanitized(target="halocg"):
 def other_build():
     """Unlike the usual one: MPICH, other flags, no METIS, and a zlib that does not link.
 
-    MPICH's wrapper starts a process for each of its arguments, so here it only links.
+    MPICH's wrapper starts a process for each of its arguments, so here it only links. The folders
+    above `comm` see no MPI, so their objects are the usual build's, but for one that asks for METIS.
     """
+    above_comm = {"base", "options", "problem", "layout", "backend"}
+    folders = {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
+    compiled = ["src/main.c", "src/options/resolve.c"]
+    compiled += [f"src/{name}/%" for name in sorted(folders - above_comm)]
+
     compiler, *flags = succeeded("mpicc.mpich", "-show").split()
     includes = [flag for flag in flags if flag.startswith("-I")]
-    return build(
+    return build_variant(
         "mpich",
+        f"NOT_BORROWED={' '.join(compiled)}",
         f"CC={compiler} {' '.join(includes)}",
         "LINKER=mpicc.mpich",
         "CFLAGS=-O0",
