@@ -192,7 +192,7 @@ def other_build():
     """Unlike the usual one: MPICH, other flags, no METIS, and a zlib that does not link.
 
     MPICH's wrapper starts a process for each of its arguments, so here it only links. The folders
-    above `comm` see no MPI, so their objects are the usual build's, but for one that asks for METIS.
+    above `comm` see no MPI, so their objects are the usual ones, but for one that asks for METIS.
     """
     above_comm = {"base", "options", "problem", "layout", "backend"}
     folders = {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
