@@ -21,8 +21,8 @@ MOST_FIRST_RUNS = 12
 LATEST_RUNS = 30
 LEAST_RUNS = PRESENT_RUNS + RUNS_TO_CONFIRM
 
-# A fall must be likelier than a steady level by this factor, times the number of hosts. In trials
-# with accidents, that names a host in under 1% of healthy fleets.
+# A fall must be likelier than a steady level by this factor, times the number of hosts. In trials,
+# about 1% of healthy fleets then get a name, at worst.
 ODDS_PER_HOST = 2000
 # A fleet's deepest dip is often several times as deep as its usual ones, so those of this share of
 # the depth count. With fewer, or in a smaller share of the screens, each may have been a real fault.
