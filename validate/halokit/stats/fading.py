@@ -25,7 +25,7 @@ LEAST_RUNS = PRESENT_RUNS + RUNS_TO_CONFIRM
 # about 1% of healthy fleets then get a name, at worst.
 ODDS_PER_HOST = 2000
 # A fleet's deepest dip is often several times as deep as its usual ones, so those of this share of
-# the depth count. With fewer, or in a smaller share of the screens, each may have been a real fault.
+# the depth count. With fewer, or in a smaller share of the screens, each may have been a fault.
 ROUTINE_DEPTH = 0.25
 LEAST_ROUTINE_DIPS = 3
 ROUTINE_SHARE = 0.25
