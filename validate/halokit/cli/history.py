@@ -1,7 +1,7 @@
 """Follows each job, host and probe over the nights, and fails for as long as a loss stands.
 
 Exit status: 0 no standing loss; 1 a standing loss, bad runs that recur, a sick host, or a latest
-run that failed, is far slower or is too old; 2 trouble, or unreadable files; 3 too few runs to tell.
+run that failed, is far slower or is too old; 2 trouble or unreadable; 3 too few runs to tell.
 """
 
 import argparse

@@ -211,7 +211,7 @@ def as_gauges(history: History) -> List[Gauge]:
     return [
         Gauge(
             "halocg_history_status",
-            "0 no standing loss, 1 an alarm, 2 trouble or unreadable files, 3 too few runs to tell.",
+            "0 no standing loss, 1 an alarm, 2 trouble or unreadable, 3 too few runs to tell.",
             [({}, status)],
         ),
         Gauge(

@@ -7,7 +7,7 @@ from typing import Iterable, Iterator, List, NamedTuple, Sequence
 
 from .changepoints import RUNS_TO_CONFIRM
 
-# Departures are alike within so many deviations, or within this share of their size if that is more.
+# Departures are alike within so many deviations, or this share of their size if that is more.
 ALIKE_DEVIATIONS = 1
 ALIKE_SHARE = 0.25
 # What no run has shown is as likely as under Student's law with these degrees of freedom.

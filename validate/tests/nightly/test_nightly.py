@@ -396,7 +396,8 @@ def test_a_job_that_is_still_going_is_left_out_and_not_launched_again(site, answ
 
 # As a job script ends. Its input is not the one that the sample was run with.
 CHECKED = f"""{HAND_IN}cd "$HALOCG_RESULTS"
-{sys.executable} -S {ROOT}/validate/check --input tiny $HALOCG_CHECK result.json >output.txt; true"""
+{sys.executable} -S {ROOT}/validate/check --input tiny $HALOCG_CHECK result.json >output.txt
+true"""
 
 
 def test_a_result_that_misses_the_site_s_demands_is_a_failed_night(site):
