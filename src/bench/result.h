@@ -43,6 +43,7 @@ typedef struct {
   OwnTime *own;
   double own_bytes;          // that this rank moves in one
   double own_boundary_bytes; // and in the off-diagonal pass of one product
+  double own_stretches;      // of rows, which it packs for one product
 
   // This rank's until the run is concluded, and then the job's.
   CpuTime cpu_time;

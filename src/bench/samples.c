@@ -175,6 +175,7 @@ static double record(const Workload *workload, Sample sample, double ended) {
       (OwnTime){.ended = ended, .seconds = sample.own_seconds, .pauses = stall_pauses()};
   samples->own_bytes = sample.bytes;
   samples->own_boundary_bytes = workload->system->op.off_diagonal_cost.moved_bytes;
+  samples->own_stretches = (double)halo_plan(workload->system->op.halo)->stretches;
   samples->count++;
   interrupt_unlock();
   return seconds;

@@ -90,6 +90,13 @@ static void plan_sends(HaloPlan *plan) {
   memory_release(requests);
 }
 
+static int64_t count_stretches(const LocalIndex *rows, int64_t count) {
+  int64_t stretches = 0;
+  for (int64_t k = 0; k < count; k++)
+    if (k == 0 || rows[k] != rows[k - 1] + 1) stretches++;
+  return stretches;
+}
+
 HaloPlan halo_plan_create(const Ghosts *ghosts, const Partition *partition) {
   HaloPlan plan = {.ghost_count = ghosts->count};
   LocalIndex *wanted = ALLOCATE(LocalIndex, ghosts->count);
@@ -103,6 +110,7 @@ HaloPlan halo_plan_create(const Ghosts *ghosts, const Partition *partition) {
   }
 
   plan_sends(&plan);
+  plan.stretches = count_stretches(plan.send_rows, plan.send_count);
 
   for (int i = 0; i < plan.receives; i++)
     WAITING_FOR_RANKS(MPI_Wait(&asking[i], MPI_STATUS_IGNORE));

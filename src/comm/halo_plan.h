@@ -19,6 +19,7 @@ typedef struct {
   Neighbour *to; // by ascending rank
   int64_t send_count;
   LocalIndex *send_rows; // what to pack, message after message
+  int64_t stretches;     // of consecutive rows among those. On a strided face each row is one.
 } HaloPlan;
 
 // Collective over the team. A rank's cost depends on its neighbours, not on the size of the job.

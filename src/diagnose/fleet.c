@@ -75,8 +75,10 @@ static SpeedEvidence own_evidence(const Result *result) {
   // Like copies do the same work. Ranks that share a device were timed together, for each byte.
   if (!result->options->per_node) {
     const double products = result->options->matmult ? 1 : result->solve.scalars.iterations;
-    const double boundary = products * result->samples.own_boundary_bytes;
-    evidence.boundary_bytes = result->machine->devices_are_shared ? 0 : boundary;
+    if (!result->machine->devices_are_shared) {
+      evidence.boundary_bytes = products * result->samples.own_boundary_bytes;
+      evidence.packed_stretches = products * result->samples.own_stretches;
+    }
     evidence.interior_bytes = fmax(result->samples.own_bytes - evidence.boundary_bytes, 1);
   }
 

@@ -1,8 +1,8 @@
 // A load is
 //
-//   interior bytes + boundary_cost * boundary bytes + overhead
+//   interior bytes + boundary_cost * boundary bytes + stretch_cost * packed stretches + overhead
 //
-// The two unknowns are fitted to the ranks' own times, by trying a grid of values. Faults only make
+// The unknowns are fitted to the ranks' own times, by trying a grid of values. Faults only make
 // ranks slower, so the fit follows the fast quartile, and a slow rank moves it no further for being
 // slower.
 #include "diagnose/loads.h"
@@ -18,14 +18,17 @@ static const double GREATEST_BOUNDARY_COST = 16;
 // nothing.
 static const double LEAST_OVERHEAD = 1.0 / 16, GREATEST_OVERHEAD = 16;
 enum { COST_STEPS = 48, OVERHEAD_STEPS = 8 };
+// A stretch of rows starts a cache line in each vector, so a strided face costs more than another
+// of as many bytes. In bytes of the interior, that is nothing or from one line to eight.
+static const double STRETCH_COSTS[] = {0, 64, 90, 128, 181, 256, 362, 512};
 
 // A rank with less than this share of the typical bytes is not compared.
 static const double LEAST_SHARE = 0.5;
-// Two unknowns need no more ranks than this.
+// So few unknowns need no more ranks than this.
 enum { MOST_FITTED = 1000 };
 
 typedef struct {
-  double boundary_cost, overhead;
+  double boundary_cost, stretch_cost, overhead;
 } Costs;
 
 static double bytes_of(const SpeedEvidence *subject) {
@@ -33,7 +36,8 @@ static double bytes_of(const SpeedEvidence *subject) {
 }
 
 static double load_of(const SpeedEvidence *subject, Costs costs) {
-  return subject->interior_bytes + costs.boundary_cost * subject->boundary_bytes + costs.overhead;
+  return subject->interior_bytes + costs.boundary_cost * subject->boundary_bytes +
+         costs.stretch_cost * subject->packed_stretches + costs.overhead;
 }
 
 static double misfit_of(const SpeedEvidence *const *fitted, int count, Costs costs) {
@@ -62,6 +66,7 @@ static bool have_equal_shares(const SpeedEvidence *const *fitted, int count) {
   for (int i = 1; i < count; i++) {
     if (fitted[i]->interior_bytes != fitted[0]->interior_bytes) return false;
     if (fitted[i]->boundary_bytes != fitted[0]->boundary_bytes) return false;
+    if (fitted[i]->packed_stretches != fitted[0]->packed_stretches) return false;
   }
   return true;
 }
@@ -74,14 +79,17 @@ static Costs best_costs(const SpeedEvidence *const *fitted, int count, double ty
 
   double least = misfit_of(fitted, count, best);
 
-  for (int o = 0; o <= OVERHEAD_STEPS; o++) {
-    for (int c = 0; c <= COST_STEPS; c++) {
-      const Costs costs = {.boundary_cost = pow(GREATEST_BOUNDARY_COST, (double)c / COST_STEPS),
-                           .overhead = overhead_at(o, typical_bytes)};
-      const double misfit = misfit_of(fitted, count, costs);
-      if (misfit < least - ROUNDING * count) {
-        least = misfit;
-        best = costs;
+  for (int s = 0; s < COUNT_OF(STRETCH_COSTS); s++) {
+    for (int o = 0; o <= OVERHEAD_STEPS; o++) {
+      for (int c = 0; c <= COST_STEPS; c++) {
+        const Costs costs = {.boundary_cost = pow(GREATEST_BOUNDARY_COST, (double)c / COST_STEPS),
+                             .stretch_cost = STRETCH_COSTS[s],
+                             .overhead = overhead_at(o, typical_bytes)};
+        const double misfit = misfit_of(fitted, count, costs);
+        if (misfit < least - ROUNDING * count) {
+          least = misfit;
+          best = costs;
+        }
       }
     }
   }

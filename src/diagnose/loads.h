@@ -5,7 +5,7 @@
 
 #include "diagnose/speed_evidence.h"
 
-enum { LOAD_UNKNOWNS = 2 }; // that are fitted
+enum { LOAD_UNKNOWNS = 3 }; // that are fitted
 
 // Of a rank whose share is too small to compare: its time is mostly overhead.
 #define NO_LOAD 0.0

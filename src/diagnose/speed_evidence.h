@@ -30,6 +30,7 @@ typedef struct {
 
   // What it moves in a sample: for its diagonal block and vectors, and for its off-diagonal block.
   double interior_bytes, boundary_bytes;
+  double packed_stretches; // of consecutive rows, in a sample's halos
 
   int64_t samples;
   double run_seconds; // on the wall

@@ -19,8 +19,8 @@ static const double LEAST_RATIO = 1.05, LEAST_RATIO_IN_A_FILE = 2;
 // Like hardware is never this much faster than healthy hardware. If some is, the rest are slow.
 static const double FAR_BETTER_RATIO = 1.2;
 
-// A spell must pass the limit for the mean by so many times the noise. But half speed, for
-// SPELL_SHARE of the run, is named on however noisy a machine.
+// A spell must pass the limit for the mean by so many times the noise, or by more among thousands.
+// But half speed, for SPELL_SHARE of the run, is named on however noisy a machine.
 static const double SPELL_NOISES = 4, GREATEST_SPELL_RATIO = 1.8;
 // A short spell must be deep, and a long one need not be.
 static const double SHORT_SPELL_RATIO = 1.5, LONG_SPELL_RATIO = 1.2, LONG_SPELL_SHARE = 0.1;
@@ -184,7 +184,8 @@ static double spell_limit_of(const Fleet *fleet, double least_ratio) {
   const double for_mean =
       fleet->count > FEW ? fleet->limit : between_any_two + for_fastest_as_yardstick;
 
-  const double with_noise = for_mean + SPELL_NOISES * fleet->noise;
+  const double noises = fmax(SPELL_NOISES, deviations_by_chance(fleet));
+  const double with_noise = for_mean + noises * fleet->noise;
   const double least = log(least_ratio);
   const double greatest = fmax(log(GREATEST_SPELL_RATIO), fleet->limit);
   return fmin(fmax(with_noise, least), greatest);

@@ -26,7 +26,7 @@ override CFLAGS := -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=al
 endif
 
 UNIT_OBJECTS = $(filter-out $(BUILD)/src/main.o,$(OBJECTS))
-$(BUILD)/unit/%: validate/tests/unit/%.c $$(UNIT_OBJECTS)
+$(BUILD)/unit/%: validate/tests/unit/%.c $(wildcard validate/tests/unit/*.h) $$(UNIT_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(LDFLAGS) -o $@ $< $(UNIT_OBJECTS) $(LIBRARIES) -lcmocka
 

@@ -1,7 +1,7 @@
 """The error rates of the judge of speed, on seeded fleets. support/fleets.py prints more."""
 
 import pytest
-from fleets import HEALTHY, SICK, judged
+from fleets import COUPLED, HEALTHY, SICK, judged
 
 # Nodes, and how many fleets of them.
 SIZES = [(2, 200), (4, 200), (16, 100), (64, 20), (1000, 1)]
@@ -26,6 +26,11 @@ def test_the_sick_are_named_and_nobody_else(name):
 @pytest.mark.parametrize("event", ["none", "turbo ends", "slow start"])
 def test_only_what_befalls_all_gives_a_warning(event):
     assert judged(50, 16, event=event)["warned"] == (0 if event == "none" else 50)
+
+
+def test_ranks_whose_faces_are_mostly_strided_are_not_slow():
+    """On so even a machine the limit is 5%, and they take more than that over others' bytes."""
+    assert judged(4, 10_000, **COUPLED, scatter=0.003, noise="normal")["passed"] == 4
 
 
 @pytest.mark.parametrize(("nodes", "coupled"), [(10_000, False), (80_000, True)])

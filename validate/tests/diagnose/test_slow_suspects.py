@@ -27,6 +27,16 @@ def test_a_rank_at_0_8_is_named_alone_and_a_healthy_one_never(ranks, options):
     assert all(trial["suspects"] == [["slow", 2]] and trial["valid"] for trial in sick)
 
 
+@pytest.mark.parametrize(
+    ("grid", "stretches"),
+    [("-nx 4 -ny 5 -nz 12", 1), ("-nx 4 -ny 12 -nz 5", 5), ("-nx 12 -ny 4 -nz 5", 20)],
+)
+def test_the_judge_is_told_how_strided_a_face_is(grid, stretches):
+    """The longest side is cut."""
+    [trial] = run_trials(1, 0, f"{grid} -partition box -repeat 1 -roofline false", ranks=2)
+    assert trial["stretches"] == stretches
+
+
 def test_much_noise_is_not_slowness():
     trials = run_trials(100, 0, f"{COPIES} -repeat 100", 2, env=scripted(noise=0.15))
     assert not any(trial["suspects"] for trial in trials)

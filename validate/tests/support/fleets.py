@@ -26,6 +26,7 @@ HEALTHY = {
     "Scatter 3%, recorded noise": {**RECORDED, "scatter": 0.03},
     "All lose 16% after a quarter": {**ACCEPTANCE, "scatter": 0.03, "event": "turbo ends"},
     "All start at 0.7": {**ACCEPTANCE, "scatter": 0.03, "event": "slow start"},
+    "Coupled, scatter 1%": {**COUPLED, "scatter": 0.01},
     "Coupled, scatter 3%": {**COUPLED, "scatter": 0.03},
     "Coupled, 5 samples": {**COUPLED, "scatter": 0.03, "samples": 5},
 }

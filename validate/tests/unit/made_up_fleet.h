@@ -88,22 +88,30 @@ static inline double speed_at(const MadeUpFleet *fleet, int node, double way, do
 }
 
 // A rank's share of a box, which has fewer neighbours at its faces, and a plane more in some
-// places. Returns the seconds that it takes, where a boundary byte costs three of the interior.
+// places. Returns the seconds that it takes.
 static inline double take_share(const MadeUpFleet *fleet, int rank, SpeedEvidence *evidence) {
-  enum { EDGE = 20 };
+  enum { EDGE = 20, POINT_BYTES = 150, FACE_BYTES = 50 * EDGE * EDGE, OVERHEAD_BYTES = 75000 };
+  // The first axis's faces are strided. A profile of a box of 32^3 puts each of those at 9% of the
+  // interior's time, and each of the others at 3.5%.
+  static const double FACE_COST[3] = {5.4, 2.1, 2.1};
+  static const int FACE_STRETCHES[3] = {EDGE * EDGE, EDGE, 1};
+
   const int side = (int)ceil(cbrt(fleet->nodes) - 1e-9);
   double points = 1;
-  int faces = 0;
+  double boundary_cost = 0;
 
   for (int axis = 0, rest = rank; axis < 3; axis++, rest /= side) {
     const int place = rest % side;
+    const int faces = (place > 0) + (place < side - 1);
     points *= place < side / 2 ? EDGE + 1 : EDGE;
-    faces += (place > 0) + (place < side - 1);
+    evidence->boundary_bytes += faces * FACE_BYTES;
+    evidence->packed_stretches += faces * FACE_STRETCHES[axis];
+    boundary_cost += faces * FACE_BYTES * FACE_COST[axis];
   }
 
-  evidence->interior_bytes = points;
-  evidence->boundary_bytes = faces * EDGE * EDGE / 3.0;
-  return (points + 3 * evidence->boundary_bytes + 500) / (EDGE * EDGE * EDGE);
+  evidence->interior_bytes = POINT_BYTES * points;
+  const double cost = evidence->interior_bytes + boundary_cost + OVERHEAD_BYTES;
+  return cost / (POINT_BYTES * EDGE * EDGE * EDGE);
 }
 
 // The seconds for `work` from the time `now`, in small steps, since a spell may end within a
@@ -124,7 +132,12 @@ static inline SpeedEvidence make_node(const MadeUpFleet *fleet, int node, uint64
   NoiseState noise = {.seed = mix64(mix64(fleet_seed) + (uint64_t)node)};
 
   double pace = exp(fleet->scatter * normal(&noise.seed));
-  if (fleet->coupled) pace *= take_share(fleet, node, &evidence);
+  if (fleet->coupled) {
+    // A rank whose halo comes late adds its faces after they have left the cache.
+    static const double SHARE_LATE = 0.2, LATE_FACTOR = 1.02;
+    pace *= take_share(fleet, node, &evidence);
+    if (fleet->noise != NOISE_NONE && uniform(&noise.seed) < SHARE_LATE) pace *= LATE_FACTOR;
+  }
   noise.drift = normal(&noise.seed);
   noise.at = (int)(uniform(&noise.seed) * fleet->trace_length);
   const double phase = uniform(&noise.seed);

@@ -105,6 +105,7 @@ static void write_trial(bool changed, Json *json) {
   json_integer(json, "rank", fault.rank);
   json_bool(json, "changed", changed);
   json_bool(json, "valid", result_is_valid(result));
+  json_integer(json, "stretches", (int64_t)result->samples.own_stretches);
   json_array(json, "suspects");
   for (int i = 0; i < result->suspects.count; i++) {
     json_array(json, NULL);
