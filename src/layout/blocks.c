@@ -1,6 +1,7 @@
 // Lays out a chunk of rows as dense blocks; see blocks.h.
 #include "layout/blocks.h"
 
+#include "base/memory.h"
 #include "base/order.h"
 
 #include <math.h>
@@ -95,8 +96,18 @@ static void take_own_triangle(Cursor *cursor, Span own, Writer *writer) {
 // The entries of a span's rows that no block takes, each counted from the first of those rows.
 typedef struct {
   int count;
-  int32_t entry[MOST_ENTRIES];
+  int32_t *entry;
 } Strays;
+
+// With room for any span of the chunk. That can be more than a thread's stack holds.
+static Strays create_strays(const Chunk *chunk) {
+  int64_t longest_row = 0;
+  for (LocalIndex i = 0; i < chunk->rows.stored_rows; i++)
+    longest_row = max64(longest_row, csr_row_length(&chunk->rows, i));
+
+  const int64_t room = min64(chunk->facts->block_size * longest_row, MOST_ENTRIES);
+  return (Strays){.entry = ALLOCATE(int32_t, room)};
+}
 
 static void add_strays(Strays *strays, const Cursor *cursor) {
   for (int r = 0; r < cursor->rows; r++)
@@ -193,7 +204,7 @@ static LocalIndex lay_out_blocks(const Chunk *chunk, Writer *writer) {
   const Csr *csr = &chunk->rows;
   const LocalIndex chunk_end = chunk->first_row + csr->stored_rows;
   int64_t furthest = chunk->first_row;
-  Strays strays;
+  Strays strays = create_strays(chunk);
 
   LocalIndex i = 0;
   while (i < csr->stored_rows) {
@@ -212,6 +223,8 @@ static LocalIndex lay_out_blocks(const Chunk *chunk, Writer *writer) {
     }
     i = end;
   }
+
+  memory_release(strays.entry);
   return (LocalIndex)furthest;
 }
 
