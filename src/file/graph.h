@@ -47,6 +47,7 @@ typedef struct {
   LocalIndex *new_row;     // of each row
   GlobalIndex *first_rows; // of each of METIS's parts, and then the end
   int64_t dense_rows;
+  bool has_merged; // some of the graph's vertices, for being alike
 } Ordering;
 
 // Spoils the graph. With METIS, the new order is part after part.

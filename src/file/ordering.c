@@ -108,6 +108,7 @@ static void place_vertex(LocalIndex *rows_then_first, GlobalIndex *end_of_free) 
 }
 
 Ordering graph_order(MeshGraph *graph, const Options *options, int parts) {
+  const LocalIndex given_vertices = graph->vertices;
   if (options->matload_block_size == 0) graph_merge_alike(graph, parts);
   bool *dense = graph_cut_off_dense(graph);
 
@@ -118,7 +119,8 @@ Ordering graph_order(MeshGraph *graph, const Options *options, int parts) {
 
   // Count each vertex's rows, and find where each part ends.
   Ordering ordering = {.new_row = graph->vertex_of_row,
-                       .first_rows = ALLOCATE(GlobalIndex, parts + 1)};
+                       .first_rows = ALLOCATE(GlobalIndex, parts + 1),
+                       .has_merged = vertices < given_vertices};
   LocalIndex *next_row = ALLOCATE(LocalIndex, vertices);
   for (LocalIndex i = 0; i < graph->rows; i++) next_row[graph->vertex_of_row[i]]++;
   for (LocalIndex v = 0; v < vertices; v++) ordering.first_rows[part[v]] += next_row[v];

@@ -7,10 +7,12 @@
 #include "file/mesh_nodes.h"
 #include "file/move_rows.h"
 
-// Shares of the blocks that are out of step. A few are so even in a regular mesh, where rows differ
-// by chance. While most are in step, ranks are cut at multiples of the block size. Otherwise a rank
+// Up to this share of the blocks are out of step even in a regular mesh, as rows differ by chance.
+static const double REGULAR = 0.01;
+
+// While no more than this share are, ranks are cut at multiples of the block size. Otherwise a rank
 // may end within a mesh node, which costs next to nothing.
-static const double REGULAR = 0.01, MOSTLY_IN_STEP = 0.3;
+static const double MOSTLY_IN_STEP = 0.3;
 
 static void admit_graph(const void *context, double vertices, double edges) {
   const Plan *plan = context;
@@ -38,7 +40,7 @@ static LocalIndex *share_list(LocalIndex *list, LocalIndex rows) {
   return list;
 }
 
-// Returns each row's new number, and puts METIS's parts in the plan.
+// Returns each row's new number, and puts METIS's parts and what else was found in the plan.
 static LocalIndex *order_rows(Plan *plan, StoredRows *rows) {
   const Group *team = comm_team();
   const GlobalIndex all_rows = plan->partition.rows;
@@ -58,6 +60,7 @@ static LocalIndex *order_rows(Plan *plan, StoredRows *rows) {
     memory_release(ordering.first_rows);
 
   plan->renumbering.dense_rows = comm_sum_counts(team, ordering.dense_rows);
+  if (comm_any(team, ordering.has_merged)) plan->regular_block_size = 0;
   return share_list(ordering.new_row, (LocalIndex)all_rows);
 }
 
@@ -107,14 +110,20 @@ Arrangement arrange_rows(Plan *plan, StoredRows *rows) {
   const double out_of_step = mesh_nodes_out_of_step(&rows->source, all_rows);
   if (out_of_step <= MOSTLY_IN_STEP) plan->partition.block_size = rows->source.block_size;
   if (out_of_step <= REGULAR) plan->regular_block_size = rows->source.block_size;
-  if (out_of_step > 0 && plan_reorders(plan)) mesh_nodes_single_out_short_rows(&rows->source);
+
+  // To state the size would now do harm, however few blocks are out of step: each that straddles
+  // two mesh nodes would be a short cut through the graph.
+  if (out_of_step > 0 && plan_reorders(plan)) {
+    plan->regular_block_size = 0;
+    mesh_nodes_single_out_short_rows(&rows->source);
+  }
 
   const Arrangement arranged =
       plan_reorders(plan) ? in_new_order(plan, rows) : in_file_order(&plan->partition, rows);
   if (arranged.moved) mesh_nodes_find(&arranged.rows->source, all_rows, stated_size);
   plan->block_size = arranged.rows->source.block_size;
 
-  // Rows that lay apart have become mesh nodes, which stating a size would not have done.
+  // In their new places the rows may suit another size, which stating one would not allow.
   if (plan->block_size != plan->regular_block_size) plan->regular_block_size = 0;
   return arranged;
 }

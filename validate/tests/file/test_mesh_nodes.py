@@ -180,6 +180,28 @@ def test_triples_that_straddle_mesh_nodes_do_not_swell_the_halo(ordering, tmp_pa
     assert "-matload_block_size" not in found.out
 
 
+@pytest.mark.parametrize(
+    ("make", "ordering", "printed"),
+    [
+        (lambda: solid(), "-permute rcm", 3),
+        (lambda: without(solid(), [2975, 2984, 2999]), "", 3),
+        (lambda: without(solid(), [2975, 2984, 2999]), "-permute rcm", None),
+        (lambda: solid(10, 6), "-permute rcm", None),
+    ],
+    ids=["regular", "a few rollers", "a few rollers, ordered", "two blocks to a mesh node"],
+)
+def test_a_size_is_printed_only_if_stating_it_gives_the_same_order(
+    make, ordering, printed, tmp_path
+):
+    done = solved(make(), tmp_path, ordering)
+    assert done.result["config"]["matload_block_size"] == printed
+    assert ("-matload_block_size" in done.out) == (printed is not None)
+
+    if printed:
+        stated = solved(make(), tmp_path, f"{ordering} -matload_block_size {printed}")
+        assert stated.result.get("renumbering") == done.result.get("renumbering")
+
+
 def test_ranks_are_cut_between_mesh_nodes_while_most_are_in_step(tmp_path):
     """An even split would give the first rank 1499 rows, and the baseline other bits."""
     matrix = without(solid(), [2, 122, 242])
