@@ -53,18 +53,20 @@ static bool last_is_like_others(const Row *rows, int count, int size) {
   return UNLIKE_ONE_IN * unshared < of_others + of_last;
 }
 
-// A support leaves a row with no more than its diagonal. A multiplier's single entry lies
-// elsewhere.
+// A support leaves a row with its diagonal at most. A multiplier's one entry lies elsewhere.
 static bool is_fixed(Row row, GlobalIndex number) {
   return row.length == 0 || (row.length == 1 && row.columns[0] == number);
 }
 
+// The rows that would share a row of blocks.
 typedef struct {
   LocalIndex end;
 
-  // Of its rows that have neighbours.
+  // Of its rows that are not fixed.
   int rows;
   int64_t entries;
+
+  // Those of them whose columns differ from the previous one's.
   int distinct_count;
   Row distinct[LARGEST_BLOCK_SIZE];
   RowScratch scratch[LARGEST_BLOCK_SIZE];

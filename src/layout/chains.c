@@ -12,9 +12,6 @@ enum { MOST_CHAIN_ROWS = 256 };
 // thick and with two kinds of row.
 enum { MOST_INTERLEAVED = 8 };
 
-// While the entries are copied, the old ones are given back this often, to keep the peak low.
-enum { DISCARD_EVERY_ROWS = 4096 };
-
 // A chain, and where CSR has its rows.
 typedef struct {
   Chain chain;

@@ -4,9 +4,6 @@
 #include "base/memory.h"
 #include "layout/blocks.h"
 
-// While the entries are copied, their old values are given back this often, to keep the peak low.
-enum { DISCARD_EVERY_ROWS = 4096 };
-
 // Whether `size` stored rows from `i` on are consecutive, and hold the same complete blocks.
 static bool holds_whole_blocks(const Csr *csr, LocalIndex i, int size) {
   if (size == 1 || i + size > csr->stored_rows) return false;

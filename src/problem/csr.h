@@ -16,6 +16,10 @@ enum {
   CSR_LISTED_ROW_BYTES = sizeof(LocalIndex) + sizeof(int64_t) // its number and start
 };
 
+// While rows are copied to another form, their old values are given back this often, to keep the
+// peak low.
+enum { DISCARD_EVERY_ROWS = 4096 };
+
 static inline double csr_listed_bytes(double rows, double entries) {
   return (double)CSR_LISTED_ROW_BYTES * rows + (double)CSR_ENTRY_BYTES * entries;
 }

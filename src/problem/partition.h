@@ -14,8 +14,7 @@ typedef struct {
   GlobalIndex rows;
   Box grid; // 1 x 1 x rows for a matrix from a file
 
-  // An even split cuts only at multiples of `block_size`, which is 1 unless most mesh nodes have
-  // it.
+  // An even split cuts only at multiples of this. It is 1 unless most mesh nodes start there.
   int block_size;
   const GlobalIndex *first_rows; // of each rank, and then the end; NULL for an even split
 

@@ -129,8 +129,7 @@ SPECIALISED void multiply_blocks(const ChunkProduct *chunk, int size) {
   const double *restrict x = chunk->x;
   double *restrict y = chunk->y + chunk->rows.first;
 
-  // The last rows may be too few for a head. A short mesh node's padding is overwritten by the
-  // next.
+  // The last rows may be too few for a head, which would have set their y.
   const int64_t row_count = chunk->rows.end - chunk->rows.first;
   for (int64_t i = max64(row_count - size, 0); i < row_count; i++) y[i] = 0;
 
@@ -147,6 +146,7 @@ SPECIALISED void multiply_blocks(const ChunkProduct *chunk, int size) {
       column++;
     }
 
+    // A short mesh node's padding is overwritten by the next.
     UNROLLED for (int r = 0; r < size; r++) y[i + r] = sum[r / 4][r % 4];
   }
 }
