@@ -192,11 +192,13 @@ def main() -> int:
     inputs = [*paths, *notes.files_in(arguments.folder)]
     outputs.refuse_overlap([arguments.json, arguments.junit, arguments.prometheus], inputs)
 
-    if arguments.accept:
-        accept(judged(paths, arguments), arguments)
-    history = judged(paths, arguments)
+    try:
+        if arguments.accept:
+            accept(judged(paths, arguments), arguments)
+    finally:  # or a mistyped name would leave the dashboard out of date
+        history = judged(paths, arguments)
+        export(history, arguments)
 
-    export(history, arguments)
     show(history)
     status, _ = history.outcome()
     return status

@@ -42,7 +42,7 @@ OWN_OPTIONS = {
     **dict.fromkeys(["reference", "require", "weight", "price", "nodes", "hold_to"], kinds.TENDER),
     **dict.fromkeys(["seed", "source", "frozen_hash"], kinds.TENDER),
     **dict.fromkeys(["min_fom", "max_spread"], kinds.ACCEPTANCE),
-    **dict.fromkeys(["max_age", "pause", "unreadable"], kinds.NIGHTS),
+    **dict.fromkeys(["max_age", "pause", "trouble"], kinds.NIGHTS),
 }
 
 

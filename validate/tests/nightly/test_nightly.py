@@ -481,6 +481,15 @@ def test_a_night_that_is_kept_out_says_so_on_the_dashboard_until_the_lock_is_fre
     assert (troubles(site), len(site.calls("halocg"))) == ("", 1)
 
 
+def test_a_mistyped_name_is_no_trouble_of_the_watch(site):
+    site.night(BY_LAUNCHER + "[job a]", status=3)
+    (site.folder / "verdict.json").unlink()
+
+    printed = site.night(None, "--accept", "z", "--reason", "why", status=2)
+    assert "there is no job or host 'z'" in printed and "Trouble:" not in printed
+    assert (troubles(site), site.statuses()) == ("", [("a", "too_few")])
+
+
 def test_a_verdict_does_not_wait_for_ever_for_another(site, monkeypatch):
     monkeypatch.setattr(night, "TURN_SECONDS", 0.005)
     with (site.folder / ".judging").open("w") as lock:

@@ -118,6 +118,9 @@ def test_an_option_for_another_kind_of_page_is_refused(tmp_path):
     arguments = [path, "--min-fom", 1, "--kind", "tender", "-o", tmp_path / "r.html"]
     assert "--min-fom is for --kind acceptance" in tool("report", *arguments, status=2)
 
+    arguments[1] = "--trouble"
+    assert "--trouble is for --kind nights" in tool("report", *arguments, status=2)
+
 
 def test_the_heat_map_gives_the_slowest_of_a_thousand_a_row_of_its_own():
     random = Random(1)
