@@ -40,14 +40,18 @@ def repeats_a_row(claims: Folders) -> bool:
     return len(set(rows)) < len(rows)
 
 
-def home_of(label: str, claims: Folders, folders: Folders) -> List[Path]:
+def home_of(label: str, claims: Folders, folders: Folders, terms: Terms) -> List[Path]:
     """Of the folders that claim a label, those whose runs count under it.
 
-    A label may span folders only if it has them to itself, and each holds other rows. Otherwise
-    it stays where it plainly belongs, so that nobody puts a rival out by taking their name.
+    It stays where it plainly belongs, so that nobody puts a rival out by taking their name. Only
+    outside a tender may it span folders, if it has them to itself and each holds other rows.
     """
+    if len(claims) == 1:
+        return list(claims)
+
+    is_tender = terms.required or terms.offered_nodes
     to_itself = [folder for folder, own in claims.items() if len(own) == len(folders[folder])]
-    if len(claims) == 1 or (len(to_itself) == len(claims) and not repeats_a_row(claims)):
+    if not is_tender and len(to_itself) == len(claims) and not repeats_a_row(claims):
         return list(claims)
 
     homes = [folder for folder in claims if folder.name == label] or to_itself
@@ -74,7 +78,7 @@ def strays_in(folders: Folders, terms: Terms) -> Iterator[Tuple[Runs, Flaw]]:
             claims.setdefault(label, {})[folder] = own
 
     for label, claimed in claims.items():
-        homes = home_of(label, claimed, folders)
+        homes = home_of(label, claimed, folders, terms)
         flaw = flaw_of_label(label, [run for own in claimed.values() for run in own], terms)
         for folder, own in claimed.items():
             if folder not in homes:
@@ -107,7 +111,8 @@ def admitted(
     for cause in unreadable:
         for file in folder_of:
             if cause.startswith(f"{file}: "):
-                flaws[file] = Flaw("has an unreadable file", cause)
+                obstacle = "has no results" if file.is_dir() else "has an unreadable file"
+                flaws[file] = Flaw(obstacle, cause)
 
     left_out = set()
     for strays, flaw in strays_in(folders, terms):

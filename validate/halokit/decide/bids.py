@@ -106,8 +106,11 @@ def obstacle_to_ranking(system: str, scores: Scores) -> str:
 
     own = [row for row in scores.submissions if row.system == system]
     obstacles = []
-    if any(row.faults for row in own):
+    if any(len(row.faults) > len(row.shared_with) for row in own):
         obstacles.append("breaks a rule")
+    rivals = sorted({rival for row in own for rival in row.shared_with})
+    if rivals:
+        obstacles.append(f"shares a job with {listed(rivals)}, so both must run again")
     if any(row.shortfall for row in own):
         obstacles.append("slower than the bid")
     if not obstacles and any(row in own for row in scores.unsettled()):
@@ -186,7 +189,7 @@ def notes_on(rows: List[Submission], terms: Terms) -> List[str]:
 
 
 def judge_ownership(rows: List[Submission]) -> None:
-    """No file shows which of two equal jobs is the original, so both systems answer for it."""
+    """Whatever marks a job as the original can be forged, so both systems answer for a copy."""
     claims = [
         (row, run) for row in rows for job in jobs_behind(row) for run in job.jobs + job.seeded
     ]
@@ -194,6 +197,7 @@ def judge_ownership(rows: List[Submission]) -> None:
         for row, run in same:
             twin = next((other for _, other in same if other.system != run.system), None)
             if twin:
+                row.shared_with.append(twin.system)
                 row.faults.append(
                     f"{run.path} is a copy of {twin.path}, of {twin.system}, or its original"
                 )
@@ -384,7 +388,7 @@ def scores_of(results: Sequence[Result], terms: Terms, refusals: Sequence[Refusa
     for name in dict.fromkeys(row.input for row in rows if not inputs[row.input]):
         notes.append(f"no input's rules hold {name}; see --input")
     notes += notes_on(rows, terms) + unknown
-    if terms.reference not in (None, reference):
+    if terms.reference in systems and terms.reference != reference:
         notes.append(f"{terms.reference} lacks a figure, so the reference is {reference}")
 
     scores = Scores(reference, rows, [], notes, terms, weights, missing, standard, refusals)

@@ -117,6 +117,7 @@ class Submission:
         self.example = self.projection or runs[0]
 
         self.faults: List[str] = []
+        self.shared_with: List[str] = []  # the rival, for each fault that is only a shared job
         self.doubts: List[str] = []  # that break no rule, but need a look
         self.notes: List[str] = []
         self.seeding: Optional[Seeding] = None

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from made_up_bids import WORK, hand_in, job, real_plan, scores
+from made_up_bids import PLAIN, WORK, hand_in, job, real_plan, scores
 from tool_harness import edited, save, tool
 
 OFFERS = ["--reference", "crux", "--price", "crux=1"]
@@ -61,6 +61,28 @@ def test_one_spoilt_bid_stops_no_other_even_if_it_is_the_reference(tmp_path, hon
     assert rows["crux"]["rules"] == "refused" and cause in rows["crux"]["reason"]
     assert cause in printed and f"Not ranked:    crux: {rows['crux']['not_ranked']}\n" in printed
     assert printed.endswith("REFUSED (1 of 3 systems)\n")
+
+
+@pytest.mark.parametrize("terms", [OFFERS, ["--require", "job/tuned"]])
+def test_nobody_adds_to_a_rivals_bid_from_a_folder_of_their_own(tmp_path, honest, terms):
+    save(tmp_path / "crux/x.json", job("bolt", 1, 50, True, changes={"config.coefficient_seed": 5}))
+    printed, _ = scores(tmp_path, *honest, tmp_path / "crux", *terms, status=2)
+    assert "Ranked:        bolt, acme\nNot ranked:    crux: has a stray label\n" in printed
+
+
+def test_a_shared_job_accuses_neither_bid(tmp_path, honest):
+    crux = hand_in(tmp_path / "crux", 2)
+    save(crux / "1-plain.json", edited(job("bolt", 2 * PLAIN[0], 0), {"config.label": "crux"}))
+    _, rows = scores(tmp_path, *honest, crux, status=1)
+    assert rows["bolt"]["not_ranked"] == "shares a job with crux, so both must run again"
+    assert rows["crux"]["not_ranked"] == "shares a job with bolt, so both must run again"
+
+
+def test_an_empty_folder_and_a_mistyped_reference_are_called_so(tmp_path, honest):
+    (tmp_path / "crux").mkdir()
+    printed, rows = scores(tmp_path, *honest, tmp_path / "crux", "--reference", "akme", status=2)
+    assert rows["crux"]["not_ranked"] == "has no results"
+    assert "there is no system 'akme'" in printed and "lacks a figure" not in printed
 
 
 def test_a_folder_of_all_bids_and_a_file_beside_them(tmp_path):

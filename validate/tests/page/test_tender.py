@@ -113,7 +113,7 @@ def test_a_bid_that_cannot_be_read_is_excluded_and_the_others_are_ranked(tmp_pat
     html, _ = report(tmp_path, *bids, tmp_path / "crux")
     assert html.tone == "bad" and html.lead == "Only bolt can be ranked."
     assert f"Refused: acme: {bids[0]}/cut.json: truncated" in html.text
-    assert "crux is excluded (has an unreadable file)" in html.text
+    assert "crux is excluded (has no results)" in html.text
     assert "Score: REFUSED (2 of 3 systems)" in html.text
 
 
