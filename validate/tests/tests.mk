@@ -20,9 +20,8 @@ quick-test: $(BUILD)/halocg
 	@HALOCG_QUICK_TEST=1 HALOCG_BUILD=$(abspath $(BUILD)) $(PYTEST) \
 	  -m 'not slow' $(NOT_QUICK:%=--ignore-glob='*/test_%.py') $(TESTS)
 
-# The problems are small, so to optimise would take longer than it saves.
 ifeq ($(SANITIZED),1)
-override CFLAGS := -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+override CFLAGS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
 UNIT_OBJECTS = $(filter-out $(BUILD)/src/main.o,$(OBJECTS))

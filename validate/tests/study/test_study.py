@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import on_one_core, build, environment
+from harness import build, environment, on_one_core
 from pages import report
 from tool_harness import (
     SAMPLES,
