@@ -97,8 +97,9 @@ def staleness(jobs: List[Job], watch: Watch) -> List[str]:
     return lines
 
 
-def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
-    """The nights, and a line for each run whose figures cannot be used, both in order of date."""
+def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str], List[str]]:
+    """The nights, and a line for each run whose figures cannot be used, both in order of date. Last
+    come the systems that have no night left, because all are dated in the future."""
     nights: Nights = []
     left_out = set()
     for run in runs:
@@ -113,7 +114,10 @@ def nights_in(runs: Iterable[Result]) -> Tuple[Nights, List[str]]:
     misdated = rhythm.misdated(nights)
     left_out |= {(night.date, f"{night.path}: it is dated in the future") for night in misdated}
     nights = [night for night in nights if night not in misdated]
-    return without_copies(in_order(nights)), [line for _, line in sorted(left_out)]
+    unwatched = {night.system for night in misdated} - {night.system for night in nights}
+
+    lines = [line for _, line in sorted(left_out)]
+    return without_copies(in_order(nights)), lines, sorted(unwatched)
 
 
 def judge_nights(
@@ -155,9 +159,12 @@ def history_of(
     unreadable: Iterable[str] = (),
 ) -> History:
     """No run is kept, so `runs` may read them one at a time, adding to `unreadable` as it goes."""
-    nights, left_out = nights_in(runs)
+    nights, left_out, unwatched = nights_in(runs)
     history = judge_nights(nights, standard, expected)
     history.left_out = left_out
     history.unreadable = list(unreadable)
     history.trouble = list(expected.trouble)
+    for system in unwatched:
+        subject = f"every run of {system}" if system else "every run without a label"
+        history.trouble.append(f"{subject} is dated in the future, so none is judged")
     return history

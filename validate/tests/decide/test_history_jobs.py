@@ -257,6 +257,13 @@ def test_a_run_from_a_clock_that_was_far_ahead_hides_no_later_one(speed, changes
     assert found.left_out[-1].endswith("00006.json: it is dated in the future")
 
 
+def test_a_new_job_whose_every_run_is_dated_in_the_future_does_not_pass():
+    new = nights([1, 1], always({"config.label": "new"}), first=TODAY + 400)
+    found = history(nights([1] * 6, first=TODAY - 5) + new)
+    assert found.outcome() == (2, "WATCH IN TROUBLE")
+    assert found.trouble == ["every run of new is dated in the future, so none is judged"]
+
+
 @pytest.mark.parametrize("label", [{}, {"config.label": "other"}])
 @pytest.mark.parametrize(("days", "status"), [(1, "ok"), (20, "silent"), (400, "silent")])
 def test_a_silent_job_is_caught_by_max_age_however_long_it_stays_so(days, status, label):
