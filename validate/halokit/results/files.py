@@ -18,8 +18,6 @@ MODES = ("solve", "matmult", "probe", "dry_run")
 # `history --json` opens with this key. Its file may lie among the results, but is none.
 VERDICT_KEY = "halocg_history"
 VERDICT_OPENING_BYTES = 64
-# What may stand between a key and its colon: white space, and the zeros of UTF-16.
-BETWEEN_TOKENS = b" \t\r\n\0"
 EMPTY_FOLDER = "no .json files in this folder"
 
 
@@ -33,17 +31,6 @@ def object_with_unique_keys(pairs: List[Tuple[str, Any]]) -> Data:
 
 
 def json_in(content: bytes) -> Any:
-    """Looking for equal keys costs half as much again, so it is done only if some key is lost."""
-    sizes = []
-
-    def measured(members: Data) -> Data:
-        sizes.append(len(members))
-        return members
-
-    data = json.loads(content, object_hook=measured)
-    most_keys = content.translate(None, BETWEEN_TOKENS).count(b'":')
-    if sum(sizes) == most_keys:
-        return data
     return json.loads(content, object_pairs_hook=object_with_unique_keys)
 
 
