@@ -90,7 +90,7 @@ def judge_memory_filled(judgement: Judgement) -> None:
         )
         return
 
-    judgement.need("machine.placement")
+    judgement.need("machine.placement")  # from which the ranks on each host are counted
     ranks_on = judgement.result.ranks_on
     rank_bytes = GIGA * judgement.result.get("config.rank_memory", 0)
     if not rank_bytes:

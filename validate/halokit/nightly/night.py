@@ -11,6 +11,7 @@ from typing import IO, Iterator, List, Optional, Sequence
 from .. import ROOT, BadInput
 from ..base.console import BAD_INPUT_STATUS, field, printable
 from ..base.outputs import identity
+from ..decide.nights import date_of, utc_now
 from ..study.launch import locked
 from . import launch_folder, launches
 from .launch_folder import RESULTS, LaunchFolder
@@ -34,7 +35,7 @@ def tell(label: str, text: str) -> None:
 
 def sign(lock: IO[str]) -> None:
     """Adds a line that tells an operator which process to look for."""
-    began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    began = date_of(utc_now())
     night = f"the night of {began} (process {os.getpid()} on {os.uname().nodename})\n"
 
     # A buffer would meet a full disk again when the file is closed.
