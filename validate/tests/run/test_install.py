@@ -74,7 +74,10 @@ def test_an_installation_works_without_its_source(unpacked, tmp_path):
     succeeded("halocg-launch", 2, "halocg", "-options_file", "tiny", "-json", "tiny.json", **there)
     assert "tiny, tuned" in succeeded("halocg-check", "tiny.json", **there)
     succeeded("halocg-compare", "--noise", "0", "results", "results", **there)
-    assert execute(["halocg-history", "results"], **there).returncode == 3
+    # One run, since the last of several may be far slower on a busy machine, which is an alarm.
+    (work / "nights").mkdir()
+    shutil.copy(work / "tiny.json", work / "nights")
+    assert execute(["halocg-history", "nights"], **there).returncode == 3
     succeeded("halocg-score", "results", **there)
     succeeded("halocg-report", "tiny.json", **there)
     assert "<img" in (work / "report.html").read_text()
